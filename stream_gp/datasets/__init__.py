@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from stream_gp.datasets._arff import Arff
 from stream_gp.datasets._carmen import LaserLog
+from stream_gp.datasets._fleet import Fleet
 from stream_gp.datasets._jsonl import JsonLines
 from stream_gp.datasets._patterns import Patterns
 from stream_gp.datasets._robot import Robot
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Arff",
     "DriftTrack",
+    "Fleet",
     "JsonLines",
     "LaserLog",
     "Patterns",
