@@ -1,9 +1,11 @@
 """What the worker has committed, kept where the HTTP threads can read it."""
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, disable_created_metrics
@@ -16,6 +18,16 @@ from stream_gp._pipeline import Pipeline
 from stream_gp._pipeline.messages import REASONS
 
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, np.inf)
+
+State = Literal["compiling", "joining", "restoring", "serving", "unreachable", "stopping"]
+
+
+class Phase(NamedTuple):
+    """What the worker is doing, and since when by the monotonic clock."""
+
+    state: State
+    detail: str
+    since: float
 
 
 @dataclass
@@ -31,6 +43,7 @@ class Monitor:
     def __init__(self) -> None:
         self.ready: Callable[[], bool] = lambda: True
         self.healthy: Callable[[], bool] = lambda: True
+        self.phase = Phase("serving", "", time.monotonic())
         self._lock = threading.Lock()
         self._partitions: dict[int, _Partition] = {}
         self._counted: dict[int, dict[bytes, Counter[str]]] = {}
@@ -41,6 +54,11 @@ class Monitor:
         self.registry = CollectorRegistry()
         self.registry.register(self)
         ProcessCollector(registry=self.registry)
+
+    def set_state(self, state: State, detail: str = "") -> None:
+        """Say what the worker is doing. The page shows `detail`, such as the broker's error."""
+        since = self.phase.since if state == self.phase.state else time.monotonic()
+        self.phase = Phase(state, detail, since)
 
     def attach(self, partition: int, pipeline: Pipeline) -> None:
         """Start to report on a pipeline. What it has done so far, a replay, moves no counter."""
@@ -111,6 +129,11 @@ class Monitor:
             rejected.add_metric([reason], count)
         yield rejected
         yield from self._timeliness()
+        yield GaugeMetricFamily("stream_gp_ready", "Whether /readyz passes.", self.ready())
+        states = GaugeMetricFamily("stream_gp_state", "What the worker is doing.", labels=["state"])
+        for state in get_args(State):
+            states.add_metric([state], state == self.phase.state)
+        yield states
 
     def _timeliness(self) -> Iterator[Metric]:
         lag = GaugeMetricFamily(
