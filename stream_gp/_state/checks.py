@@ -3,8 +3,7 @@
 from typing import Any
 
 import numpy as np
-
-from stream_gp._compiled import Records
+from numpy.typing import NDArray
 
 _PLAIN = (str, bytes, int, float, bool, type(None))
 
@@ -20,11 +19,11 @@ def like(stored: Any, pattern: np.ndarray[Any, Any], what: str) -> Any:
     return stored
 
 
-def columns(records: Records) -> dict[str, Any]:
+def columns(records: NDArray[np.void]) -> dict[str, Any]:
     return {name: records[name] for name in records.dtype.names or ()}
 
 
-def fill(records: Records, stored: dict[str, Any], what: str) -> None:
+def fill(records: NDArray[np.void], stored: dict[str, Any], what: str) -> None:
     """The reverse of `columns`."""
     for name, column in columns(records).items():
         column[...] = like(stored[name], column, what)
