@@ -3,15 +3,17 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
-from prometheus_client import CollectorRegistry, Metric, ProcessCollector, disable_created_metrics
+from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.utils import floatToGoString
 
+from stream_gp._monitoring.assets import assets
+from stream_gp._monitoring.probes import Document, Probes
 from stream_gp._monitoring.series import model_series
 from stream_gp._monitoring.view import ModelView
 from stream_gp._pipeline import Pipeline
@@ -37,12 +39,12 @@ class _Partition:
     lag: int | None = None
 
 
-class Monitor:
-    """Set `ready` and `healthy` to answer the probes, and add other metrics to `registry`."""
+class Monitor(Probes):
+    """A worker's probes, with its models' metrics and its status page."""
 
-    def __init__(self) -> None:
-        self.ready: Callable[[], bool] = lambda: True
-        self.healthy: Callable[[], bool] = lambda: True
+    def __init__(self, **deployment: str) -> None:
+        super().__init__(**deployment)
+        self.last_beat: float | None = None
         self.phase = Phase("serving", "", time.monotonic())
         self._lock = threading.Lock()
         self._partitions: dict[int, _Partition] = {}
@@ -50,10 +52,20 @@ class Monitor:
         self._refused = Counter(dict.fromkeys(REASONS, 0))
         self._latencies = np.zeros(len(_LATENCY_BUCKETS), np.int64)
         self._latency_sum = 0.0
-        disable_created_metrics()
-        self.registry = CollectorRegistry()
         self.registry.register(self)
-        ProcessCollector(registry=self.registry)
+
+    def document(self, path: str, query: Mapping[str, str]) -> Document | None:
+        from stream_gp._monitoring.status import status
+
+        if path == "/status.json":
+            return Document(
+                status(self, query.get("model"), query.get("landmark")), "application/json"
+            )
+        return assets().get(path)
+
+    def beat(self) -> None:
+        """Say that the worker's loop has come round. The page shows one that has not as stuck."""
+        self.last_beat = time.monotonic()
 
     def set_state(self, state: State, detail: str = "") -> None:
         """Say what the worker is doing. The page shows `detail`, such as the broker's error."""

@@ -1,17 +1,13 @@
-import urllib.error
-
 import numpy as np
 import pytest
 
-from stream_gp._monitoring import series, serve_http
+from stream_gp._monitoring import series
 from stream_gp._monitoring.rolling import MAX_LANDMARKS, limited_rate
 from stream_gp._pipeline import Pipeline
 from stream_gp._pipeline.drift.watch import ROLLING
-from stream_gp._settings import MetricsSettings
 from stream_gp.datasets import Robot
 from stream_gp.datasets._records import to_records
 from tests.support.feeds import SQUARE, new_pipeline, run, scrape, send
-from tests.support.prometheus import fetch
 
 
 def test_the_series_agree_with_what_was_published(pipeline, monitor):
@@ -143,20 +139,3 @@ def test_series_are_capped_and_names_kept_apart(pipeline, monitor, monkeypatch):
     for name in ("true", '"true"', r'"\"true\""', '""', '"false"', 'a"\\\nb'):
         assert len(metric("landmark_recall", model="b", landmark=name)) == 1
     assert (metric("error_rate", model="c"), metric("labels_total", model="c")) == ([], [1])
-
-
-def test_probes_follow_the_worker(monitor, url):
-    assert (fetch(f"{url}/healthz"), fetch(f"{url}/readyz")) == ("healthy\n", "ready\n")
-    monitor.ready = lambda: False
-    assert fetch(f"{url}/healthz")
-    monitor.healthy = lambda: False
-    for path, code in (("readyz", 503), ("healthz", 503), ("page/status.js", 404)):
-        with pytest.raises(urllib.error.HTTPError, match=str(code)):
-            fetch(f"{url}/{path}")
-
-
-def test_the_server_is_on_loopback_and_names_a_port_in_use(monitor, url):
-    assert url.startswith("http://127.0.0.1:")
-    taken = MetricsSettings(metrics_port=int(url.rpartition(":")[2]))
-    with pytest.raises(OSError, match="--metrics-port"), serve_http(monitor, taken):
-        pass

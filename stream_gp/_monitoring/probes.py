@@ -1,0 +1,46 @@
+"""What every long-running command offers over HTTP: its metrics and two probes."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from prometheus_client import CollectorRegistry, Metric, ProcessCollector, disable_created_metrics
+
+
+class Document(NamedTuple):
+    body: bytes
+    content_type: str
+
+
+class Probes:
+    """Set `ready` and `healthy` to answer the probes, and add metrics to `registry`.
+
+    The keywords, such as `topic` and `group`, become labels of every `stream_gp_` series, so that
+    deployments which share a Prometheus can be told apart.
+    """
+
+    def __init__(self, **deployment: str) -> None:
+        self.ready: Callable[[], bool] = lambda: True
+        self.healthy: Callable[[], bool] = lambda: True
+        self.deployment = deployment
+        disable_created_metrics()
+        self.registry: CollectorRegistry = _LabellingRegistry(deployment)
+        ProcessCollector(registry=self.registry)
+
+    def document(self, path: str, query: Mapping[str, str]) -> Document | None:
+        """The answer at any other path, if there is one."""
+        return None
+
+
+class _LabellingRegistry(CollectorRegistry):
+    def __init__(self, labels: dict[str, str]) -> None:
+        super().__init__()
+        self._labels = labels
+
+    def collect(self) -> Iterator[Metric]:
+        for metric in super().collect():
+            if self._labels and metric.name.startswith("stream_gp_"):
+                metric.samples = [
+                    sample._replace(labels=self._labels | sample.labels)
+                    for sample in metric.samples
+                ]
+            yield metric
