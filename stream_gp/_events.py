@@ -1,0 +1,127 @@
+"""What the pipeline is told. Codecs and file readers make these, and the pipeline checks them.
+
+Lengths are metres, angles are radians anticlockwise, and times are seconds since 1970.
+"""
+
+from typing import Any, Literal, TypeAlias, get_args
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+DEFAULT_KEY = b"default"  # of a record that has none
+
+Points: TypeAlias = NDArray[np.float64]  # (n, d)
+Pose: TypeAlias = tuple[float, float, float]  # x, y, heading
+Name: TypeAlias = str | int  # of a bag or a robot; 17 and "17" are the same
+Label: TypeAlias = str | bool  # a landmark, True for a model's only one, or False for none
+GivenLabel: TypeAlias = str | bool | int  # the model decides what an integer means
+
+
+class Scan(msgspec.Struct, gc=False):
+    """A planar range scan. A beam that is not finite, not positive or out of range is no return."""
+
+    ranges: NDArray[np.float64]
+    start: float = 0.0
+    step: float | None = None  # None spreads the beams round a full circle
+    max_range: float | None = None  # a beam this long is no return
+    heading: float | None = None  # the robot's; it turns an untracked scan north up
+    min_range: float | None = None  # a beam this long is a return
+    mount: Pose | None = None  # the sensor's pose in the robot's frame
+    upside_down: bool = False  # seen from above, the beams' angles run clockwise
+
+
+class Signature(msgspec.Struct, gc=False):
+    """A row of readings taken round the robot."""
+
+    values: list[float]
+
+
+class Array(msgspec.Struct, gc=False):
+    """Nested lists of numbers, such as an image."""
+
+    cells: list[Any]
+
+
+Reading: TypeAlias = Points | Scan | Signature | Array
+
+
+class Bag(msgspec.Struct, gc=False):
+    """A bag to predict, perhaps with its label."""
+
+    id: Name
+    reading: Reading
+    label: GivenLabel | None = None
+    robot: Name | None = None
+    time: float | None = None
+    odometry: Pose | None = None
+
+
+class BagLabel(msgspec.Struct, gc=False):
+    """The label of one bag, which may be past or to come."""
+
+    id: Name
+    label: GivenLabel
+    robot: Name | None = None
+
+
+class Interval(msgspec.Struct, gc=False):
+    """The label of a robot's bags from `start` to `end`, both included."""
+
+    robot: Name
+    start: float
+    end: float
+    label: GivenLabel
+
+
+class Odometry(msgspec.Struct, gc=False):
+    """Where a robot's wheels say that it was."""
+
+    robot: Name
+    time: float | None
+    pose: Pose
+
+
+class Rename(msgspec.Struct, gc=False):
+    """Gives a landmark another name, or merges it into the landmark that has that name."""
+
+    old: GivenLabel
+    new: GivenLabel
+
+
+class Forget(msgspec.Struct, gc=False):
+    """Retires a landmark."""
+
+    landmark: GivenLabel
+
+
+Event: TypeAlias = Bag | BagLabel | Interval | Odometry | Rename | Forget
+
+Reason = Literal[
+    "null_value",
+    "invalid_key",
+    "invalid_utf8",
+    "invalid_json",
+    "invalid_message",
+    "invalid_points",
+    "invalid_label",
+    "too_large",
+    "wrong_dimension",
+    "duplicate_id",
+    "duplicate_label",
+    "ambiguous_label",
+    "unknown_landmark",
+    "too_many_landmarks",
+    "too_many_models",
+    "out_of_memory",
+    "invalid_command",
+]
+REASONS: tuple[Reason, ...] = get_args(Reason)
+
+
+class RefusedError(Exception):
+    """The record is at fault. It is raised before the record has taught a model anything."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason, self.detail = reason, detail
