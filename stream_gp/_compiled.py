@@ -24,14 +24,18 @@ Records: TypeAlias = NDArray[np.void]
 
 WORD = 32
 
+# The packages whose kernels each package's kernels call.
+_LEARNERS = ("_geometry", "_winnow", "_classifiers")
+_CALLS = {"_tracking": ("_tracking",), "_places": ("_tracking", "_places")}
+
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 
 @functools.cache
-def _fingerprint() -> str:
-    """Changes with any of the files whose kernels call each other."""
+def _fingerprint(package: str) -> str:
+    """Changes with any of the files whose kernels the package's kernels may call."""
     here = Path(__file__)
-    folders = (here.with_name(name) for name in ("_geometry", "_winnow", "_classifiers"))
+    folders = (here.with_name(name) for name in _CALLS.get(package, _LEARNERS))
     sources = [here, *(file for folder in folders for file in sorted(folder.glob("*.py")))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()
 
@@ -45,7 +49,8 @@ def kernel(function: _F) -> _F:
     # numba looks only at a kernel's own file, so after an upgrade it would keep running the old
     # code of the kernels that it calls. It has no public way to widen that check.
     if index := getattr(getattr(compiled, "_cache", None), "_cache_file", None):
-        index._source_stamp = (index._source_stamp, _fingerprint())
+        package = Path(function.__code__.co_filename).parent.name
+        index._source_stamp = (index._source_stamp, _fingerprint(package))
     return cast(_F, compiled)
 
 
