@@ -113,7 +113,7 @@ Reason = Literal[
     "unknown_landmark",
     "too_many_landmarks",
     "too_many_models",
-    "out_of_memory",
+    "over_budget",
     "invalid_command",
 ]
 REASONS: tuple[Reason, ...] = get_args(Reason)

@@ -11,15 +11,16 @@ import numpy as np
 from stream_gp import LandmarkClassifier, _archive, _storage
 from stream_gp._archive import FormatError
 from stream_gp._classifiers.base import BagClassifier
+from stream_gp._codecs.messages import decode
+from stream_gp._events import DEFAULT_KEY, Event
 from stream_gp._pipeline import messages, snapshots
 from stream_gp._pipeline.build import new_classifier
-from stream_gp._pipeline.messages import Message, Prediction, Reason, Refusal, RefusedError
+from stream_gp._pipeline.messages import Prediction, Reason, Refusal, RefusedError
 from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.shape import SETTLED, Shape
 from stream_gp._pipeline.snapshots import key_of as key_of
 from stream_gp._settings import FREE_SETTINGS, ModelSettings, SettingsError, flag
 
-DEFAULT_KEY = b"default"
 _MAX_DETAIL = 300
 
 
@@ -48,12 +49,22 @@ class Pipeline:
         self._stored_settings: ModelSettings | None = None
         self._stale: set[str] = set()  # stored parts of models that were reset
 
-    def process(self, key: bytes | None, value: bytes | None) -> Prediction | Refusal | None:
+    def process(
+        self, key: bytes | None, value: bytes | None, time: float | None = None
+    ) -> Prediction | Refusal | None:
         """A bag gives a prediction, and a bad record a refusal. A label gives nothing."""
         try:
-            message = messages.parse(value)
+            event = decode(value, self.settings)
+        except RefusedError as error:
+            return self.refuse(error.reason, error.detail)
+        return self.apply(key, event, time)
+
+    def apply(
+        self, key: bytes | None, event: Event, time: float | None = None
+    ) -> Prediction | Refusal | None:
+        try:
             with self.lock:
-                return self._apply(key or DEFAULT_KEY, message)
+                return self._apply(key or DEFAULT_KEY, event)
         except RefusedError as error:
             return self.refuse(error.reason, error.detail)
 
@@ -61,14 +72,12 @@ class Pipeline:
         self._activity.refused[reason] += 1
         return Refusal(reason, detail[:_MAX_DETAIL])
 
-    def _apply(self, key: bytes, message: Message) -> Prediction | None:
-        points = messages.points_of(message, self.settings)
-        messages.check_purpose(message, points is not None)
+    def _apply(self, key: bytes, event: Event) -> Prediction | None:
         if model := self.models.get(key):
             self._unsaved.add(key)  # even a refused bag may count toward the model's dimension
         else:
             model = self._new_model(key)
-        prediction = model.apply(message, points)
+        prediction = model.apply(event)
         self.models[key] = model
         self._unsaved.add(key)
         self._activity.touched.add(key)

@@ -6,13 +6,14 @@ import numpy as np
 
 from stream_gp import LandmarkClassifier
 from stream_gp._classifiers.base import BagClassifier
+from stream_gp._events import Bag, BagLabel, Event, Forget, GivenLabel, Scan
 from stream_gp._pipeline import readings
 from stream_gp._pipeline.build import new_classifier
 from stream_gp._pipeline.counts import Counts, kind_of_mistake
 from stream_gp._pipeline.drift.watch import Watch
 from stream_gp._pipeline.ledger import Ledger, Waiting
 from stream_gp._pipeline.merging import Merger
-from stream_gp._pipeline.messages import Label, Message, Points, Prediction, RefusedError, answer
+from stream_gp._pipeline.messages import MAX_TEXT, Label, Points, Prediction, RefusedError, answer
 from stream_gp._pipeline.shape import Shape
 from stream_gp._settings import ModelSettings
 
@@ -32,19 +33,28 @@ class Model:
         self.last_label: Label = False
         self.newest: Points | None = None
 
-    def apply(self, message: Message, points: Points | None) -> Prediction | None:
-        """Act on a message whose purpose has been checked."""
-        if message.forget is not None:
-            self._forget(message.forget)
-        elif message.id is not None and points is not None:
-            return self._predict(message.id, points, message)
-        elif message.label is not None:
-            self._label(str(message.id), message.label)
+    def apply(self, event: Event) -> Prediction | None:
+        if isinstance(event, Forget):
+            self._forget(self._named(event.landmark))
+        elif not isinstance(event, Bag | BagLabel):
+            raise RefusedError("invalid_message", "it is not a bag, a label or `forget`")
+        elif len(str(event.id)) > MAX_TEXT:
+            raise RefusedError("invalid_message", f"the id is over {MAX_TEXT} characters")
+        elif isinstance(event, Bag):
+            return self._predict(event.id, readings.to_points(event.reading, self.settings), event)
+        else:
+            self._label(str(event.id), self._named(event.label))
         return None
 
-    def _predict(self, given_id: str | int, points: Points, message: Message) -> Prediction:
+    def _named(self, label: GivenLabel) -> Label:
+        if not isinstance(label, str | bool) or len(str(label)) > MAX_TEXT:
+            raise RefusedError("invalid_label", "a label is a short name, true or false")
+        return label
+
+    def _predict(self, given_id: str | int, points: Points, message: Bag) -> Prediction:
         """Predict a bag. Then learn from its label, if that came with it or ahead of it."""
-        ledger, bag_id, label = self.ledger, str(given_id), message.label
+        ledger, bag_id = self.ledger, str(given_id)
+        label = None if message.label is None else self._named(message.label)
         if bag_id in ledger.ids:
             raise RefusedError("duplicate_id", f"a recent bag already has the id {bag_id!r}")
         if label is not None:
@@ -109,9 +119,11 @@ class Model:
             return None
         return label
 
-    def _merged(self, points: Points, message: Message) -> Points:
-        if (frame := readings.frame(message)) is None:
+    def _merged(self, points: Points, message: Bag) -> Points:
+        if (frame := message.odometry) is None:
             raise RefusedError("invalid_message", "--merge-scans needs `odometry` with each bag")
+        if isinstance(message.reading, Scan):
+            frame = frame[0], frame[1], frame[2] - (message.reading.heading or 0)
         try:
             return self.merger.merge(points, frame)
         except ValueError as error:

@@ -1,58 +1,75 @@
-"""The raw readings that a message may carry in place of points."""
+"""A bag's reading as points, within the limits."""
 
-from typing import Any
+import math
 
 import msgspec
+import numpy as np
 
+from stream_gp._codecs import sizes
+from stream_gp._compiled import kernel
+from stream_gp._events import Array, Points, Reading, RefusedError, Scan, Signature
+from stream_gp._settings import ModelSettings
 from stream_gp.encoders import _mappings
-from stream_gp.encoders._mappings import Points
 
+MAX_COORDINATE = 1e30
 _MOST_COORDINATES = 1 << 22  # a small message can nest an array that takes gigabytes as points
 
 
-class Scan(msgspec.Struct, gc=False):
-    """A range scan. The fields are those of `encoders.LaserScan`."""
+def to_points(reading: Reading, settings: ModelSettings, north_up: bool = True) -> Points:
+    """An (n, d) array in C order, where d means nothing if n is 0.
 
-    ranges: list[float | None]
-    start: float = 0.0
-    step: float | None = None
-    max_range: float | None = None
-    heading: float | None = None
+    A scan's points are in the robot's frame, and then turned by its heading if `north_up`.
+    """
+    if isinstance(reading, np.ndarray):
+        points = reading
+    else:
+        try:
+            points = _mapped(reading, settings, north_up)
+        except ValueError as error:  # how the mappings refuse a reading
+            raise RefusedError("invalid_points", str(error)) from None
+    count, dimension = points.shape
+    if count > settings.max_points or dimension > settings.max_dimensions:
+        sizes.check_points(count, settings.max_points)
+        sizes.check_dimension(dimension, settings.max_dimensions)
+    points = np.ascontiguousarray(points, np.float64)
+    if not _in_range(points):
+        detail = f"a coordinate is NaN, or beyond {MAX_COORDINATE:g}"
+        raise RefusedError("invalid_points", detail)
+    return points
 
 
-class Readings(msgspec.Struct, kw_only=True, gc=False):
-    """The fields of a message that hold raw readings."""
-
-    scan: Scan | None = None
-    signature: list[float] | None = None
-    array: list[Any] | None = None
-    odometry: tuple[float, float, float] | None = None
-
-
-def to_points(message: Readings, mapping: str, threshold: float) -> Points | None:
-    """The points of the message's reading, if it has one. `mapping` is for signatures."""
-    scan, signature, array = message.scan, message.signature, message.array
-    if (scan is not None) + (signature is not None) + (array is not None) > 1:
-        raise ValueError("a message may have only one of scan, signature and array")
-    if scan is not None:
-        return _mappings.end_points(*msgspec.structs.astuple(scan))
-    if array is not None:
-        points = _mappings.cells(array, _MOST_COORDINATES)
-        if b'"' in msgspec.json.encode(array):  # NumPy reads "1.5" as a number
+def _mapped(reading: Scan | Signature | Array, settings: ModelSettings, north_up: bool) -> Points:
+    if isinstance(reading, Scan):
+        return _end_points(reading, (reading.heading or 0.0) if north_up else 0.0)
+    if isinstance(reading, Array):
+        points = _mappings.cells(reading.cells, _MOST_COORDINATES)
+        if b'"' in msgspec.json.encode(reading.cells):  # NumPy reads "1.5" as a number
             raise ValueError("an array must hold only numbers, not text")
         return points
-    if signature is None:
-        return None
-    if mapping == "changes":
-        return _mappings.changes(signature, threshold)
-    return (
-        _mappings.derivatives(signature) if mapping == "derivatives" else _mappings.cells(signature)
-    )
+    if settings.signature_mapping == "changes":
+        return _mappings.changes(reading.values, settings.change_threshold)
+    if settings.signature_mapping == "derivatives":
+        return _mappings.derivatives(reading.values)
+    return _mappings.cells(reading.values)
 
 
-def frame(message: Readings) -> tuple[float, float, float] | None:
-    """Where the axes of the message's points lie, and how they are turned, by its odometry."""
-    if message.odometry is None or message.scan is None:
-        return message.odometry
-    x, y, angle = message.odometry
-    return x, y, angle - (message.scan.heading or 0)
+def _end_points(scan: Scan, heading: float) -> Points:
+    ranges, start, step = scan.ranges, scan.start, scan.step
+    if scan.min_range:
+        ranges = np.where(ranges < scan.min_range, 0.0, ranges)
+    if scan.upside_down:
+        start, step = -start, -(math.tau / max(len(ranges), 1) if step is None else step)
+    if scan.mount is None:
+        return _mappings.end_points(ranges, start, step, scan.max_range, heading)
+    x, y, yaw = scan.mount
+    points = _mappings.end_points(ranges, start + yaw, step, scan.max_range, heading)
+    cos, sin = math.cos(heading), math.sin(heading)
+    return points + np.round([cos * x - sin * y, sin * x + cos * y], 6)
+
+
+@kernel
+def _in_range(points: Points) -> bool:
+    inside = True
+    for value in points.ravel():
+        inside &= abs(value) <= MAX_COORDINATE
+    return inside

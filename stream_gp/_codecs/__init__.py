@@ -1,0 +1,1 @@
+"""Wire formats. Each module turns the bytes of one format into events."""

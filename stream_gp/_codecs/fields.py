@@ -1,0 +1,53 @@
+"""Reads single fields of a message. One that is absent, or of another type, gives None."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from stream_gp._events import GivenLabel, Name, Pose, RefusedError
+
+
+def _reader(kind: Any) -> Callable[[Raw], Any]:
+    decode = msgspec.json.Decoder(kind).decode
+
+    def read(raw: Raw) -> Any:
+        try:
+            return decode(raw) if raw else None
+        except msgspec.DecodeError:
+            return None
+
+    return read
+
+
+number: Callable[[Raw], float | None] = _reader(float)
+pose: Callable[[Raw], Pose | None] = _reader(Pose)
+flag: Callable[[Raw], bool | None] = _reader(bool)
+label: Callable[[Raw], GivenLabel | None] = _reader(GivenLabel)
+name: Callable[[Raw], Name | None] = _reader(Name)
+_stamp: Callable[[Raw], float | str | None] = _reader(float | str)
+
+
+def time(raw: Raw) -> float | None:
+    stamp = _stamp(raw)
+    return seconds(stamp) if isinstance(stamp, str) else stamp
+
+
+def seconds(text: str) -> float | None:
+    """An ISO 8601 time as seconds since 1970. With no zone it is UTC, on every machine."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def whole(given: GivenLabel | float) -> GivenLabel:
+    """A table with gaps in a column of integers writes the label 1 as 1.0."""
+    if not isinstance(given, float):
+        return given
+    if not given.is_integer():
+        raise RefusedError("invalid_label", f"a label is a name, true or false, not {given}")
+    return int(given)
