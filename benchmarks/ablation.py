@@ -74,8 +74,8 @@ def landmark_table(folder):
     streams |= {name: [real[name]] for name in names[2:]}
     variants = {
         "Default": lambda model: None,
-        "No views": lambda model: setattr(model._referee, "odds", 1e9),
-        "No patterns": lambda model: setattr(model._referee, "odds", 0.0),
+        "No views": lambda model: setattr(model._mixer, "odds", 1e9),
+        "No patterns": lambda model: setattr(model._mixer, "odds", 0.0),
         "No Winnow weights on views": lambda model: model._views.weights.fill(1.0),
         "No renaming of views": lambda model: model._views.records["run"].fill(0),
         "No learning of the metric": lambda model: np.copyto(model._views.metric, FIRST_METRIC),

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-FORMAT = 1
+FORMAT = 1  # of the records that carry parts on the state topic
 
 _MAGIC = b"streamgp"
 _HEADER = struct.Struct("<8sI32s")  # magic, the part's version, SHA-256 of the body

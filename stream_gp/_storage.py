@@ -1,116 +1,126 @@
-"""Saves and loads classifiers."""
+"""Model files. One format holds a classifier, its encoders, a tracked site and feed settings."""
 
-import dataclasses
 import errno
 import os
 import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from stream_gp._archive import FormatError, pack, unpack
-from stream_gp._classifiers.base import BagClassifier
-from stream_gp._classifiers.landmark import LandmarkClassifier
-from stream_gp._classifiers.multi_instance import MultiInstanceClassifier
-from stream_gp._classifiers.pattern import PatternClassifier
-from stream_gp._geometry.neighbourhoods import NestedPool
-from stream_gp._geometry.pools import BoxPool, ShapePool
-from stream_gp._geometry.sampling import Regions
-from stream_gp._state import frozen
-from stream_gp.regions._exhaustive import ExhaustivePool
+from river import base, compose
 
-# Moves whenever the same stream would give other predictions, so that a replay can notice.
-LEARNER_VERSION = 1
+from stream_gp import encoders
+from stream_gp._learner import LEARNER_VERSION as LEARNER_VERSION
+from stream_gp._learner import Learner
+from stream_gp._state import FormatError, kind_of
+from stream_gp._state.model_file import MODEL_FILE, Contents, Encoder
 
-# A file can name only these. The names are part of the format.
-_CLASSIFIERS: dict[str, type[BagClassifier]] = {
-    "pattern": PatternClassifier,
-    "landmark": LandmarkClassifier,
-    "multi-instance": MultiInstanceClassifier,
-}
-_REGIONS: dict[str, type] = {
-    "recipe": Regions,
-    "boxes": BoxPool,
-    "shapes": ShapePool,
-    "nested": NestedPool,
-    "exhaustive": ExhaustivePool,
+# The names are stored.
+_ENCODERS: dict[str, type[base.Transformer]] = {
+    "laser-scan": encoders.LaserScan,
+    "array": encoders.ArrayPattern,
+    "signature-changes": encoders.SignatureChanges,
+    "signature-derivatives": encoders.SignatureDerivatives,
 }
 
 
-def save(model: BagClassifier, path: str | os.PathLike[str]) -> None:
-    """Write a classifier to a file. The file is replaced whole, or left as it was.
+def save(model: base.Estimator, path: str | os.PathLike[str]) -> None:
+    """Write a classifier, or a pipeline of this package's encoders that ends in one, to a file.
 
-    The format is versioned and checksummed, and holds data only.
+    The file is replaced whole, or left as it was. It is versioned and checksummed, and holds data
+    only.
     """
-    data, target = dumps(model), Path(path)
-    if target.is_dir():
-        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(target))
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
-    try:
-        with draft.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, str(target)) from None
-    finally:
-        draft.unlink(missing_ok=True)
+    ModelFile.of(model).write(path)
 
 
-def load(path: str | os.PathLike[str]) -> BagClassifier:
-    """Read a saved classifier, which continues exactly as it would have.
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a saved classifier or pipeline, which continues exactly as it would have.
 
     Raises ValueError if the file is damaged, holds no model, or comes from a newer release.
     """
     try:
         return loads(Path(path).read_bytes())
     except FormatError as error:
-        raise FormatError(f"{path}: {error}") from None
+        raise type(error)(f"{path}: {error}") from None
 
 
-def dumps(model: BagClassifier) -> bytes:
-    return pack(
-        {
-            "classifier": _name_of(model, _CLASSIFIERS),
-            "learner_version": LEARNER_VERSION,
-            "parameters": model._get_params() | {"regions": _describe(model.regions)},
-            "pool": _describe(model._pool if model._draws else None),
-            "state": model._state(),
-        }
-    )
+def dumps(model: base.Estimator) -> bytes:
+    return ModelFile.of(model).dumps()
 
 
-def loads(data: bytes) -> BagClassifier:
-    tree = unpack(data)
-    try:
-        parameters = {name: frozen(value) for name, value in tree["parameters"].items()}
-        parameters["regions"] = _build(parameters["regions"])
-        model = _CLASSIFIERS[tree["classifier"]](**parameters)
-        model._restore(tree["state"], _build(tree["pool"]))
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise FormatError(
-            f"the data holds no model that this release can read: {error!r}"
-        ) from None
-    return model
+def loads(data: bytes) -> Any:
+    return ModelFile.loads(data).model()
 
 
-def _name_of(thing: object, kinds: dict[str, Any]) -> str:
-    for name, kind in kinds.items():
-        if type(thing) is kind:
-            return name
-    known = ", ".join(kind.__name__ for kind in kinds.values())
-    raise TypeError(f"cannot save a {type(thing).__name__}: a file holds no code, only {known}")
+@dataclass
+class ModelFile:
+    """All that a model's predictions depend on. Reading one raises NewerError or DamagedError."""
+
+    parts: Mapping[str, bytes]  # of a Learner, a TrackedSite, or both
+    settings: dict[str, Any] = field(default_factory=dict)  # how the feed was turned into bags
+    encoders: list[base.Transformer] = field(default_factory=list)
+    site_parameters: dict[str, Any] = field(default_factory=dict)  # SiteClassifier's
+
+    @classmethod
+    def of(cls, model: Any) -> "ModelFile":
+        *steps, last = model.steps.values() if isinstance(model, compose.Pipeline) else [model]
+        return cls(Learner(last).parts(), _settings_for(steps), steps)
+
+    @property
+    def tracked(self) -> bool:
+        return any(name.startswith("site-") for name in self.parts)
+
+    def model(self) -> Any:
+        classifier = Learner.restore(self.parts).estimator
+        return compose.Pipeline(*self.encoders, classifier) if self.encoders else classifier
+
+    def conflicts(self, settings: Mapping[str, Any]) -> list[str]:
+        """The names of the settings that the file has with another value."""
+        return [name for name, own in self.settings.items() if settings.get(name, own) != own]
+
+    def dumps(self) -> bytes:
+        steps = [Encoder(kind_of(step, _ENCODERS), step._get_params()) for step in self.encoders]
+        contents = Contents(dict(self.parts), self.settings, steps, self.site_parameters)
+        return MODEL_FILE.dump(contents)
+
+    @classmethod
+    def loads(cls, data: bytes) -> "ModelFile":
+        contents = MODEL_FILE.load(data)
+        with MODEL_FILE.checking():
+            steps = [_ENCODERS[step.kind](**step.parameters) for step in contents.encoders]
+        return cls(contents.parts, contents.settings, steps, contents.site_parameters)
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """The file is replaced whole, or left as it was."""
+        data, target = self.dumps(), Path(path)
+        if target.is_dir():
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(target))
+        draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
+        try:
+            with draft.open("xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        except OSError as error:
+            raise type(error)(error.errno, error.strerror, str(target)) from None
+        finally:
+            draft.unlink(missing_ok=True)
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "ModelFile":
+        try:
+            return cls.loads(Path(path).read_bytes())
+        except FormatError as error:
+            raise type(error)(f"{path}: {error}") from None
 
 
-def _describe(regions: Any) -> dict[str, Any] | None:
-    if regions is None:
-        return None
-    kind = _name_of(regions, _REGIONS)
-    fields = {field.name: getattr(regions, field.name) for field in dataclasses.fields(regions)}
-    if not isinstance(fields.get("shape", ""), str):
-        raise TypeError("cannot save a model that has a shape of your own: a file holds no code")
-    return {"kind": kind, "fields": fields}
-
-
-def _build(described: dict[str, Any] | None) -> Any:
-    return described and _REGIONS[described["kind"]](**described["fields"])
+def _settings_for(steps: list[base.Transformer]) -> dict[str, Any]:
+    """What a worker must be set to, to make the same bags from messages as these encoders do."""
+    match steps:
+        case [encoders.SignatureChanges(threshold=threshold)]:
+            return {"signature_mapping": "changes", "change_threshold": threshold}
+        case [encoders.SignatureDerivatives()]:
+            return {"signature_mapping": "derivatives"}
+    return {}

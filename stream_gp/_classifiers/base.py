@@ -12,17 +12,23 @@ from river import base
 
 from stream_gp._classifiers.explain import Explanation, Sketch
 from stream_gp._classifiers.memory import Memory
-from stream_gp._compiled import Floats, Ints
+from stream_gp._compiled import Bits, Floats, Ints
 from stream_gp._geometry.bags import Bag, Names, read_bag
 from stream_gp._geometry.frame import enclose, has_moved, origin_and_width, within_reach
+from stream_gp._geometry.occupancy import words_for
 from stream_gp._geometry.pools import Adapter, Encoder, Pool
 from stream_gp._geometry.sampling import Regions, draw_pool
-from stream_gp._state import expect, frozen, like, plain
+from stream_gp._geometry.sparse import compact
+from stream_gp._geometry.thinning import KEPT
+from stream_gp._state import classifiers as stored
+from stream_gp._state import expect, frozen, like, plain, shaped
+from stream_gp._winnow.bank import Bank
 
 RECENT = 256  # the bags that a pool is drawn from
 _REDRAWS = (1, 8, 64, RECENT)  # as the sample grows; later, only when the inputs move
 _SAMPLED = 4096  # points of theirs, at most
 _REVIEW_EVERY = 128
+_OVERHEAD = 8192  # bytes of a classifier's objects and small arrays
 
 
 class Verdict(NamedTuple):
@@ -34,6 +40,8 @@ class Verdict(NamedTuple):
 
 class BagClassifier(base.Classifier):
     """A classifier of bags, over the occupancy of a pool of regions."""
+
+    _bank: Bank
 
     def __init__(
         self,
@@ -244,7 +252,7 @@ class BagClassifier(base.Classifier):
 
     def _draw(self, points: Floats, starts: Ints, seed: list[int]) -> Encoder:
         recipe = self.regions if isinstance(self.regions, Regions) else Regions()
-        return draw_pool(recipe, points, self._frame, seed)
+        return compact(draw_pool(recipe, points, self._frame, seed))
 
     def _fixed_pool(self) -> Encoder:
         assert isinstance(self.regions, Pool)
@@ -252,17 +260,36 @@ class BagClassifier(base.Classifier):
 
     # Stored state, which each classifier extends.
 
-    def _state(self) -> dict[str, Any]:
-        return {"names": plain(self._names), "frame": self._frame, "memory": self._memory.state()}
+    def _nbytes(self) -> int:
+        pool = 0 if self._pool is None else self._pool.nbytes
+        return _OVERHEAD + pool + self._memory.nbytes + self._bank.weights.nbytes
+
+    def _learned(self) -> stored.Learned:
+        names, memory = list(plain(self._names)), self._memory.dump()
+        return stored.Learned(names, self._frame, memory, self._bank.dump(), None)
 
     @abstractmethod
-    def _restore(self, state: dict[str, Any], drawn: Encoder | None) -> None: ...
+    def _restore(self, state: stored.Learned, drawn: Encoder | None) -> None: ...
 
-    def _restore_inputs(self, state: dict[str, Any], drawn: Encoder | None, labels: int) -> None:
-        self._names = frozen(state["names"])
-        self._frame = like(state["frame"], np.zeros((2, len(self._names))), "the frame's axes")
-        self._memory.restore(state["memory"], len(self._names), labels)
+    def _restore_inputs(self, state: stored.Learned, drawn: Encoder | None, labels: int) -> None:
+        self._names = frozen(state.features)
+        self._frame = like(state.frame, np.zeros((2, len(self._names))), "the frame's axes")
+        self._memory.restore(state.memory, len(self._names), labels)
         if self._names:
-            self._pool = drawn if self._draws else self._fixed_pool()
+            self._pool = drawn and compact(drawn) if self._draws else self._fixed_pool()
             pool = getattr(self._pool, "pool", self._pool)
             expect(getattr(pool, "dimension", None) == len(self._names), "the pool's axes")
+
+    @abstractmethod
+    def _lesson(self, pool: Encoder, points: Floats, label: Any) -> stored.Lesson:
+        """What `_study` needs, to do just what `_train` is about to do."""
+
+    def _study(self, pool: Encoder, lesson: stored.Lesson) -> None:
+        points, bits, what = lesson.points, lesson.bits, "the bags learned since the checkpoint"
+        shaped(points, float, (min(len(points), KEPT), len(self._names)), what)
+        bits = pool.encode(points) if bits is None else bits
+        shaped(bits, np.uint32, (words_for(len(pool)),), what)
+        self._train_encoded(points, bits, self._check_label(frozen(lesson.label)))
+
+    @abstractmethod
+    def _train_encoded(self, points: Floats, bits: Bits, label: Any) -> None: ...

@@ -7,10 +7,12 @@ from typing import Any
 from stream_gp._classifiers import explain
 from stream_gp._classifiers.base import RECENT, BagClassifier, Verdict
 from stream_gp._classifiers.memory import Memory
-from stream_gp._compiled import Floats, Ints
+from stream_gp._compiled import Bits, Floats, Ints
 from stream_gp._geometry.bags import Bag
 from stream_gp._geometry.pools import Encoder, Pool
 from stream_gp._geometry.sampling import Regions
+from stream_gp._geometry.thinning import KEPT, thin
+from stream_gp._state import classifiers as stored
 from stream_gp._winnow import kernels
 from stream_gp._winnow.bank import Bank
 from stream_gp._winnow.rules import Rule
@@ -62,9 +64,14 @@ class BinaryBagClassifier(BagClassifier):
         return quiet if self._complement else 1 - quiet
 
     def _train(self, points: Floats, label: bool, importance: float) -> None:
+        bits = None if self._pool is None else self._pool.encode(points)
+        self._train_encoded(points, bits, label, importance)
+
+    def _train_encoded(
+        self, points: Floats, bits: Bits | None, label: bool, importance: float = 1.0
+    ) -> None:
         bank, memory, quiet = self._bank, self._memory, label == self._complement
-        if self._pool is not None:
-            bits = self._pool.encode(points)
+        if bits is not None:
             kernels.learn(bank.weights, bank.learners, 0, bits, quiet, importance)
         memory.put(memory.seen % RECENT, points, int(label), importance)
         self._review()
@@ -87,11 +94,13 @@ class BinaryBagClassifier(BagClassifier):
     def _sketch(self, label: Any) -> explain.Sketch:
         return explain.sketch(self._pool, self._evidence(), []) if self._pool else explain.Sketch()
 
-    def _state(self) -> dict[str, Any]:
-        return super()._state() | {"winnow": self._bank.state()}
+    def _lesson(self, pool: Encoder, points: Floats, label: bool) -> stored.Lesson:
+        if len(points) <= KEPT:
+            return stored.Lesson(label, points.copy(), None)
+        return stored.Lesson(label, thin(points, self._memory.unit), pool.encode(points))
 
-    def _restore(self, state: dict[str, Any], drawn: Encoder | None) -> None:
+    def _restore(self, state: stored.Learned, drawn: Encoder | None) -> None:
         self._restore_inputs(state, drawn, labels=2)
         if self._pool is not None:
-            self._bank = Bank(self._rule, len(self._pool), 1, self.seed)
-            self._bank.restore(state["winnow"])
+            self._bank = Bank(self._rule, len(self._pool), 0, self.seed)
+            self._bank.restore(state.winnow, rows=1)

@@ -1,14 +1,13 @@
 """A bounded store of labelled bags: the sample for a new pool, and the lessons to learn it by."""
 
-from typing import Any
-
 import numpy as np
 
 from stream_gp._compiled import Floats, Ints, Records, kernel
 from stream_gp._geometry.bags import widen
 from stream_gp._geometry.frame import extent
 from stream_gp._geometry.thinning import KEPT, thin
-from stream_gp._state import columns, expect, fill, like
+from stream_gp._state import classifiers as stored
+from stream_gp._state import expect, fill, shaped
 
 NOTE = np.dtype([("size", "i8"), ("label", "i8"), ("importance", "f8"), ("stamp", "i8")])
 
@@ -17,7 +16,7 @@ class Memory:
     """Slots that each hold a thinned bag and a note about it. The arrays grow as they fill."""
 
     def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
+        self.capacity = self._asked = capacity
         self.seen = 0
         self.points = np.zeros((0, 0, 0))  # (slot, point, axis)
         self.notes = np.zeros(0, NOTE)
@@ -32,6 +31,21 @@ class Memory:
         while not put(self.points, self.notes, self.unit, slot, seen, points, label, importance):
             self._reserve(slot + 1, len(points))
         self.seen += 1
+
+    def fit(self, points: Floats, coordinates: int) -> Floats:
+        """Keep the store within so many coordinates, as a thinned bag is about to be put in it.
+
+        The bag loses its last points if it would widen the slots too far, and the capacity ends
+        where another slot would not fit.
+        """
+        _, width, dimension = self.points.shape
+        if self.capacity * KEPT * dimension <= coordinates:
+            return points
+        slots = min(self.seen + 1, self.capacity)
+        points = points[: max(width, coordinates // (slots * dimension), 1)]
+        most = coordinates // (max(width, len(points), 1) * dimension)
+        self.capacity = max(min(self.capacity, most), self.held, 1)
+        return points
 
     def put_in_turn(self, points: Floats, starts: Ints, labels: Ints) -> None:
         """Store many bags, each over the oldest."""
@@ -58,36 +72,53 @@ class Memory:
     def extents(self, slots: Ints) -> Floats:
         return _extents(self.points, self.notes, slots)
 
-    def state(self) -> dict[str, Any]:
-        return {
-            "seen": self.seen,
-            "unit": self.unit,
-            "notes": columns(self.notes[: self.held]),
-            "points": self.bags(np.arange(self.held))[0],
-        }
+    @property
+    def nbytes(self) -> int:
+        """At most this. It follows from what is held, so a restore does not change it."""
+        _, width, dimension = self.points.shape
+        return min(2 * self.held, self.capacity) * (8 * width * dimension + NOTE.itemsize)
 
-    def restore(self, state: dict[str, Any], dimension: int, labels: int) -> None:
-        self.seen, notes = int(state["seen"]), state["notes"]
-        self.unit = like(state["unit"], np.ones(dimension), "the units")
-        expect(0 <= self.seen < 2**62 and len(notes["size"]) == self.held, "the remembered bags")
+    def dump(self) -> stored.Memory:
+        notes, points = self.notes[: self.held], self.bags(np.arange(self.held))[0]
+        return stored.Memory(
+            seen=self.seen,
+            capacity=self.capacity if self.capacity < self._asked else None,
+            width=self.points.shape[1],
+            unit=self.unit,
+            sizes=notes["size"],
+            labels=notes["label"],
+            importances=notes["importance"],
+            stamps=notes["stamp"],
+            points=points,
+        )
+
+    def restore(self, state: stored.Memory, dimension: int, labels: int) -> None:
+        self.seen, sizes, what = state.seen, state.sizes, "the remembered bags"
+        self.unit = shaped(state.unit, float, (dimension,), "the units")
+        expect(0 <= self.seen < 2**62 and len(sizes) == self.held, what)
         self.notes = np.zeros(self.held, NOTE)
-        fill(self.notes, notes, "the remembered bags")
-        sizes = self.notes["size"]
-        expect(np.isin(sizes, range(KEPT + 1)).all(), "the bags' sizes")
-        expect(np.isin(self.notes["label"], range(labels)).all(), "the bags' labels")
-        used = np.arange(sizes.max(initial=0)) < sizes[:, None]
+        fill(self.notes, what, size=sizes, label=state.labels)
+        fill(self.notes, what, importance=state.importances, stamp=state.stamps)
+        expect(
+            0 <= state.width <= KEPT and np.isin(sizes, range(state.width + 1)).all(),
+            "the bags' sizes",
+        )
+        expect(np.isin(state.labels, range(labels)).all(), "the bags' labels")
+        points = shaped(state.points, float, (sizes.sum(), dimension), "the bags' points")
+        used = np.arange(state.width) < sizes[:, None]
         self.points = np.zeros((*used.shape, dimension))
-        self.points[used] = like(state["points"], self.points[used], "the bags' points")
+        self.points[used] = points
 
     def _reserve(self, slots: int, width: int) -> None:
         old_slots, old_width, dimension = self.points.shape
-        slots = old_slots if slots <= old_slots else min(2 * slots, self.capacity)
+        slots = min(old_slots if slots <= old_slots else 2 * slots, self.capacity)
+        old_slots = min(old_slots, slots)  # `fit` may have ended the capacity
         width = min(max(width, old_width), KEPT)
-        if (slots, width) != (old_slots, old_width):
+        if (slots, width) != self.points.shape[:2]:
             points = np.zeros((slots, width, dimension))
-            points[:old_slots, :old_width] = self.points
+            points[:old_slots, :old_width] = self.points[:old_slots]
             self.points = points
-            self.notes = np.append(self.notes, np.zeros(slots - old_slots, NOTE))
+            self.notes = np.append(self.notes[:old_slots], np.zeros(slots - old_slots, NOTE))
 
 
 @kernel

@@ -49,7 +49,7 @@ def search(
     seen: int,
 ) -> Records:
     """The bag's neighbours. `axes` holds the origin and the unit that lengths are measured in."""
-    near = shortlist(bits, notes[:seen], signatures, seen - min(_NEWEST, seen // 4))
+    near = shortlist(bits, notes, signatures, seen - min(_NEWEST, seen // 4))
     live = np.arange(len(near))
     if _all_background(near, live):
         return near

@@ -1,7 +1,5 @@
 """Landmarks as unions of stored views."""
 
-from typing import Any
-
 import numpy as np
 
 from stream_gp._classifiers import search
@@ -11,11 +9,13 @@ from stream_gp._geometry import shapes
 from stream_gp._geometry.frame import deviations
 from stream_gp._geometry.pools import Encoder
 from stream_gp._geometry.shapes import Region
-from stream_gp._state import columns, fill, like
+from stream_gp._state import classifiers as stored
+from stream_gp._state import fill, like
 from stream_gp._winnow import votes
 
 _TOLERANCE = 0.3  # in units of length: how far apart points may be and still explain each other
-_SPARE_AMONG = 127
+_SPARE_AMONG = 127  # slots that are searched for a view to replace
+_MAX_COORDINATES = 1 << 23  # of all views: 64 MB, which by default binds above 32 dimensions
 _ISOTROPIC = 4.0  # axes whose spreads are within this factor are taken to share a unit
 
 
@@ -32,8 +32,9 @@ class Views:
 
     def near(self, points: Floats, bits: Bits) -> Records:
         memory = self.memory
+        notes = memory.notes[: memory.held]
         return search.search(
-            points, bits, memory.points, memory.notes, self.signatures, self.axes, memory.seen
+            points, bits, memory.points, notes, self.signatures, self.axes, memory.seen
         )
 
     def shares(self, near: Records) -> Floats:
@@ -52,10 +53,14 @@ class Views:
         self, points: Floats, bits: Bits, label: int, importance: float, near: Records | None
     ) -> None:
         memory = self.memory
-        slot = memory.seen
+        points, slot = memory.fit(points, _MAX_COORDINATES), memory.seen
         if slot >= memory.capacity:
             slot = -1 if near is None else _repeated(near, self.weights, self.metric, label)
-            slot = slot if slot >= 0 else _spare(memory.notes, len(self.records), memory.seen)
+            slot = (
+                slot
+                if slot >= 0
+                else _spare(memory.notes[: memory.held], len(self.records), memory.seen)
+            )
         memory.put(slot, points, label, importance)
         if slot >= len(self.weights):
             more = len(memory.notes) - len(self.weights)
@@ -98,23 +103,29 @@ class Views:
         self.records = np.delete(self.records, label)
         self.records["run"] = 0
 
-    def state(self) -> dict[str, Any]:
-        weights = self.weights[: self.memory.held]
-        return {
-            "weights": weights,
-            "metric": self.metric,
-            "records": columns(self.records),
-            "axes": self.axes,
-        }
+    def merge_label(self, old: int, new: int) -> None:
+        """Hand one label's views to another. The first is then removed."""
+        labels = self.memory.notes["label"]
+        labels[labels == old] = new
 
-    def restore(self, state: dict[str, Any], labels: int) -> None:
+    @property
+    def nbytes(self) -> int:
+        """Beside the memory's."""
+        return min(2 * self.memory.held, self.memory.capacity) * 8 * (search.SIGNATURE + 2)
+
+    def dump(self) -> stored.Views:
+        records = (self.records[name] for name in ("misled", "truth", "run"))
+        return stored.Views(self.weights[: self.memory.held], self.metric, self.axes, *records)
+
+    def restore(self, state: stored.Views, labels: int) -> None:
         """The memory comes first, and `encode` after."""
         held = self.memory.held
-        self.weights = like(state["weights"], np.ones(held), "the views' weights")
-        self.metric = like(state["metric"], self.metric, "the views' scales")
+        self.weights = like(state.weights, np.ones(held), "the views' weights")
+        self.metric = like(state.metric, self.metric, "the views' scales")
         self.records = np.zeros(labels, votes.RECORD)
-        fill(self.records, state["records"], "the labels' records")
-        self.axes = like(state["axes"], np.ones((2, len(self.memory.unit))), "the views' axes")
+        what = "the labels' records"
+        fill(self.records, what, misled=state.misled, truth=state.truths, run=state.runs)
+        self.axes = like(state.axes, np.ones((2, len(self.memory.unit))), "the views' axes")
         self.signatures = np.zeros((held, search.SIGNATURE + 1), np.uint64)
 
 

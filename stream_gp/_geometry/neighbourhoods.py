@@ -43,6 +43,10 @@ class NestedPool(Encoder):
     def dimension(self) -> int:
         return len(self.centres)
 
+    @property
+    def nbytes(self) -> int:
+        return 2 * self.centres.nbytes + self.reaches.nbytes
+
     def encode(self, points: Floats) -> Bits:
         norms = occupancy.least_norms(self.centres, self.scales, True, points)
         return occupancy.pack_bits((norms[:, None] <= self.reaches).ravel())

@@ -49,6 +49,11 @@ class Encoder(ABC):
     def region(self, index: int) -> Region | None:
         """The region's geometry, if it has a simple one."""
 
+    @property
+    def nbytes(self) -> int:
+        """The memory that it takes once it is in use, unless it is the user's own."""
+        return 0
+
 
 @dataclass(frozen=True, eq=False)
 class BoxPool(Encoder):
@@ -77,6 +82,11 @@ class BoxPool(Encoder):
     @property
     def dimension(self) -> int:
         return len(self.cuts)
+
+    @property
+    def nbytes(self) -> int:
+        table = self.dimension * (CELLS + 1) * occupancy.words_for(len(self)) * 4
+        return table + self.cuts.nbytes + 2 * self.first.nbytes
 
     @cached_property
     def table(self) -> Bits:
@@ -121,6 +131,10 @@ class ShapePool(Encoder):
     @property
     def dimension(self) -> int:
         return int(self.centres.shape[1])
+
+    @property
+    def nbytes(self) -> int:
+        return 4 * self.centres.nbytes  # the centres and the radii, each in two layouts
 
     @cached_property
     def _by_axis(self) -> tuple[Floats, Floats]:

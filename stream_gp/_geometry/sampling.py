@@ -1,11 +1,11 @@
 """Draws a pool of regions from an unlabelled sample."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from stream_gp._compiled import Floats, exp, kernel
+from stream_gp._compiled import Floats, Ints, exp, kernel
 from stream_gp._geometry import occupancy
 from stream_gp._geometry.bags import Bag, read_sample
 from stream_gp._geometry.frame import enclose, extent, origin_and_width
@@ -14,6 +14,19 @@ from stream_gp._geometry.pools import BoxPool, ShapePool
 from stream_gp._geometry.shapes import Shape, check_shape
 
 _MAX_COUNT = 1 << 20
+_BATCH = 1 << 18  # random numbers drawn at a time, which bounds the memory of a draw
+
+_QUANTILE_SHARE = 0.4  # a grid's cuts lie this far from equal widths toward the quantiles
+_ANCHORED_EVERY = 3  # one region in so many sits round a point of the sample
+_ANCHORED_AXES = (3, 6)  # it bounds at least this many axes, and this many counts are possible
+_FREE_AXES = 3  # any other bounds at most this many
+
+# Widths are shares of the sample's extent: the least one, times e to the power of a random range.
+_ANCHORED_WIDTH = 0.045
+_ANCHORED_SIZE_RANGE = 2.1  # rolled once for the region
+_ANCHORED_STRETCH_RANGE = 0.8  # and again for each axis
+_FREE_WIDTH = 0.02
+_FREE_STRETCH_RANGE = 3.4
 
 
 @dataclass(frozen=True)
@@ -83,34 +96,58 @@ def draw_pool(spec: Regions, points: Floats, frame: Floats, seed: list[int]) -> 
     # Sorted, so that the order of points within a bag leaves no trace.
     sample = sample[np.lexsort(sample.T)] if len(sample) else np.full((1, len(width)), 0.5)
     cuts = _cuts(sample)
-    limits = (spec.min_size or 0.0, spec.max_size or np.inf, spec.max_aspect or np.inf)
-    chance = np.random.Generator(np.random.PCG64(seed)).random((spec.count, 3 + 3 * len(width)))
-    centres, radii = _place(sample, cuts, chance, *map(float, limits))
+    placed = _placements(spec, sample, cuts, seed)
     if spec.shape != "box":
+        centres, radii = map(np.concatenate, zip(*placed, strict=True))
         return ShapePool(spec.shape, origin + width * centres, width * radii)
-    first, last = (occupancy.cells_of(cuts, edge) for edge in (centres - radii, centres + radii))
+    spans = [[occupancy.cells_of(cuts, edge) for edge in (c - r, c + r)] for c, r in placed]
+    first, last = map(np.concatenate, zip(*spans, strict=True))
     return BoxPool(origin[:, None] + width[:, None] * cuts, first, last)
+
+
+def _placements(
+    spec: Regions, sample: Floats, cuts: Floats, seed: list[int]
+) -> Iterator[tuple[Floats, Floats]]:
+    """The regions' centres and radii, a batch at a time."""
+    limits = (spec.min_size or 0.0, spec.max_size or np.inf, spec.max_aspect or np.inf)
+    random, axes = np.random.Generator(np.random.PCG64(seed)).random, np.arange(sample.shape[1])
+    rolls = 3 + 3 * len(axes)
+    batch = _ANCHORED_EVERY * max(_BATCH // (rolls * _ANCHORED_EVERY), 1)
+    for done in range(0, spec.count, batch):
+        chance = random((min(batch, spec.count - done), rolls))
+        yield _place(sample, cuts, chance, axes, *map(float, limits))
 
 
 def _cuts(sample: Floats) -> Floats:
     """Between quantiles and equal widths: the gaps where strays fall need cells too."""
     ranks = np.arange(CELLS - 1) * (len(sample) - 1) // (CELLS - 2)
     even = np.arange(-2, CELLS - 3) / (CELLS - 6)  # a little beyond the sample at both ends
-    return np.ascontiguousarray(0.4 * np.sort(sample, axis=0)[ranks].T + 0.6 * even)
+    quantiles = np.sort(sample, axis=0)[ranks].T
+    return np.ascontiguousarray(_QUANTILE_SHARE * quantiles + (1 - _QUANTILE_SHARE) * even)
 
 
 @kernel
 def _place(
-    sample: Floats, cuts: Floats, chance: Floats, least: float, most: float, aspect: float
+    sample: Floats,
+    cuts: Floats,
+    chance: Floats,
+    axes: Ints,
+    least: float,
+    most: float,
+    aspect: float,
 ) -> tuple[Floats, Floats]:
-    """Centres and radii in the unit cube, from a row of uniform numbers for each region."""
+    """Centres and radii in the unit cube, from a row of uniform numbers for each region.
+
+    `axes` is shuffled as each region picks those that it bounds.
+    """
     count, dimension = len(chance), sample.shape[1]
     centres, radii = np.full((count, dimension), 0.5), np.full((count, dimension), np.inf)
-    axes = np.arange(dimension)
     for region in range(count):
         anchor, size, rank = chance[region, 0], chance[region, 1], chance[region, 2]
-        anchored = region % 3 == 0
-        bounded = 3 + int(6 * rank) if anchored else 1 + int(min(dimension, 3) * rank)
+        anchored = region % _ANCHORED_EVERY == 0
+        bounded = 1 + int(min(dimension, _FREE_AXES) * rank)
+        if anchored:
+            bounded = _ANCHORED_AXES[0] + int(_ANCHORED_AXES[1] * rank)
         if most < np.inf or aspect < np.inf:
             bounded = dimension
         narrowest = np.inf
@@ -121,10 +158,11 @@ def _place(
             axis = axes[k]
             if anchored:
                 centres[region, axis] = sample[int(anchor * len(sample)), axis]
-                width = 0.045 * exp(2.1 * size + 0.8 * stretch)
+                growth = _ANCHORED_SIZE_RANGE * size + _ANCHORED_STRETCH_RANGE * stretch
+                width = _ANCHORED_WIDTH * exp(growth)
             else:
                 centres[region, axis] = cuts[axis, int(place * cuts.shape[1])]
-                width = 0.02 * exp(3.4 * stretch)
+                width = _FREE_WIDTH * exp(_FREE_STRETCH_RANGE * stretch)
             radii[region, axis] = min(max(width, least), most) / 2
             narrowest = min(narrowest, radii[region, axis])
         for axis in range(dimension):

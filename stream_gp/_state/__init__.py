@@ -1,7 +1,7 @@
 """What is stored: a typed schema for each part, its version, and pure migrations."""
 
 from stream_gp._archive import DamagedError, FormatError, NewerError
-from stream_gp._state.checks import columns, expect, fill, frozen, like, plain
+from stream_gp._state.checks import expect, fill, frozen, kind_of, like, plain, shaped
 from stream_gp._state.part import Part, Tree
 
 __all__ = [
@@ -10,10 +10,11 @@ __all__ = [
     "NewerError",
     "Part",
     "Tree",
-    "columns",
     "expect",
     "fill",
     "frozen",
+    "kind_of",
     "like",
     "plain",
+    "shaped",
 ]

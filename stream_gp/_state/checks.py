@@ -1,11 +1,14 @@
 """Checks for restoring stored state. Kernels check no index, so nothing is taken on trust."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 _PLAIN = (str, bytes, int, float, bool, type(None))
+
+Kind = TypeVar("Kind")
 
 
 def expect(holds: Any, what: str) -> None:
@@ -15,18 +18,27 @@ def expect(holds: Any, what: str) -> None:
 
 def like(stored: Any, pattern: np.ndarray[Any, Any], what: str) -> Any:
     """The stored array, if it has the pattern's type and shape."""
-    expect(stored.dtype == pattern.dtype and stored.shape == pattern.shape, what)
+    return shaped(stored, pattern.dtype, pattern.shape, what)
+
+
+def shaped(stored: Any, dtype: DTypeLike, shape: tuple[int, ...], what: str) -> Any:
+    expect(stored.dtype == dtype and stored.shape == shape, what)
     return stored
 
 
-def columns(records: NDArray[np.void]) -> dict[str, Any]:
-    return {name: records[name] for name in records.dtype.names or ()}
+def fill(records: NDArray[np.void], what: str, **columns: Any) -> None:
+    """Copy stored arrays into these fields of a record array."""
+    for name, column in columns.items():
+        records[name] = like(column, records[name], what)
 
 
-def fill(records: NDArray[np.void], stored: dict[str, Any], what: str) -> None:
-    """The reverse of `columns`."""
-    for name, column in columns(records).items():
-        column[...] = like(stored[name], column, what)
+def kind_of(thing: object, kinds: Mapping[Kind, type]) -> Kind:
+    """What stands for the object's class in a file."""
+    for kind, cls in kinds.items():
+        if type(thing) is cls:
+            return kind
+    known = ", ".join(cls.__name__ for cls in kinds.values())
+    raise TypeError(f"cannot save a {type(thing).__name__}: a file holds no code, only {known}")
 
 
 def plain(names: Any) -> Any:

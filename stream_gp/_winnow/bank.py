@@ -1,13 +1,12 @@
 """A growing set of Winnow learners over one encoding."""
 
-from typing import Any
-
 import numpy as np
 
 from stream_gp._compiled import WORD, Bits, Floats, Ints, Records
-from stream_gp._state import columns, fill, like
+from stream_gp._state import classifiers as stored
+from stream_gp._state import fill, shaped
 from stream_gp._winnow.kernels import EMPTY, OCCUPIED, learn_bags
-from stream_gp._winnow.rules import LEARNER, Rule, new_learner
+from stream_gp._winnow.rules import LEARNER, Rule, new_learner, rolled_threshold
 
 
 class Bank:
@@ -31,6 +30,10 @@ class Bank:
         self.weights = np.delete(self.weights, row, axis=0)
         self.learners = np.delete(self.learners, row, axis=0)
 
+    def replace(self, row: int, other: "Bank") -> None:
+        """Take the other's only learner in place of this one."""
+        self.weights[row], self.learners[row] = other.weights[0], other.learners[0]
+
     def learn_bags(self, bits: Bits, labels: Ints, importance: Floats) -> Floats:
         labels, importance = np.ascontiguousarray(labels), np.ascontiguousarray(importance)
         return learn_bags(self.weights, self.learners, bits, labels, importance)
@@ -40,12 +43,23 @@ class Bank:
         flat = self.weights[row].transpose(0, 2, 1).reshape(2, -1)
         return np.asarray(flat[:, : self._regions] / self.records["threshold"][row], np.float64)
 
-    def state(self) -> dict[str, Any]:
-        return {"weights": self.weights, "learners": columns(self.records)}
+    def dump(self) -> stored.Winnow:
+        records = self.records
+        figures = (records[name] for name in ("dice", "missed", "sharpness", "noise"))
+        return stored.Winnow(self.weights, *figures)
 
-    def restore(self, state: dict[str, Any]) -> None:
-        self.weights = like(state["weights"], self.weights, "the weights")
-        fill(self.records, state["learners"], "the learners")
+    def restore(self, state: stored.Winnow, rows: int) -> None:
+        """Nothing is allocated until the stored weights have shown that there are so many rows."""
+        shape = (rows, *self.weights.shape[1:])
+        self.weights = shaped(state.weights, np.float32, shape, "the weights")
+        first = new_learner(self._rule, 2 * self._regions, self._seed)
+        self.learners = np.repeat(first, rows, axis=0)
+        records, what = self.records, "the learners"
+        first_dice = records["dice"].copy()
+        fill(records, what, dice=state.dice, missed=state.missed)
+        fill(records, what, sharpness=state.sharpness, noise=state.noise)
+        for row in np.flatnonzero(records["dice"] != first_dice):
+            records["threshold"][row] = rolled_threshold(records[row])
 
     def _first_weights(self) -> np.ndarray:
         words = -(-self._regions // WORD)

@@ -15,7 +15,7 @@ _SURE = 200.0  # beyond these odds the other expert is not worth its time
 
 
 @dataclass(slots=True)
-class Referee:
+class ExpertMixer:
     """Weighs the patterns against the views.
 
     While a label repeats, a learner that only echoes the last one looks perfect. So only bags at

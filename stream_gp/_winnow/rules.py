@@ -138,8 +138,14 @@ def observe(learner: Any, total: float, fires: bool) -> None:
     learner.noise = min(max(learner.noise + noisier, 0.001), 0.45)
     # Rolled here, so that predicting stays free of side effects.
     learner.dice = learner.dice * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    learner.threshold = rolled_threshold(learner)
+
+
+@kernel
+def rolled_threshold(learner: Any) -> float:
+    """Where the dice put the threshold, between `demote_from` and `promote_to`."""
     roll = (learner.dice >> np.uint64(11)) / 2.0**53
-    learner.threshold = learner.demote_from + roll * (learner.promote_to - learner.demote_from)
+    return float(learner.demote_from + roll * (learner.promote_to - learner.demote_from))
 
 
 @kernel

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import stream_gp
-from stream_gp._archive import FORMAT
+from stream_gp._state.model_file import MODEL_FILE
 from stream_gp.regions import Regions
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -22,7 +22,7 @@ def main():
     for name, (model, stream) in models.items():
         for bag, label in stream[:100]:
             model.learn_one(bag, label)
-        path = FIXTURES / f"{name}-{FORMAT}.model"
+        path = FIXTURES / f"{name}-{MODEL_FILE.version}.model"
         stream_gp.save(model, path)
         said = [(bag, list(model.predict_proba_one(bag).items())) for bag, _ in stream[100:]]
         path.with_suffix(".json").write_text(json.dumps(said) + "\n")

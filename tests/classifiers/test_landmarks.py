@@ -74,7 +74,7 @@ def test_a_radius_that_is_too_small_grows():
 def test_patterns_are_not_trusted_for_echoing_the_last_label():
     model = LandmarkClassifier()
     mistakes(model, datasets.Robot(2000, seed=2))
-    assert model._referee.trust < 0.1
+    assert model._mixer.trust < 0.1
 
 
 def test_a_hundred_landmarks_fit_in_32_megabytes():
@@ -127,7 +127,7 @@ def test_the_shortlist_agrees_with_sorting_every_view(trained, scans):
 def test_the_search_measures_a_shift(trained):
     slot = int(np.flatnonzero(trained._memory.notes["label"])[-1])
     shift = np.array([0.06, 0.08]) * trained._memory.unit
-    near = trained._near(trained._see(trained._pool, trained._memory.bag(slot) + shift))
+    near = trained._near(trained._query_for(trained._pool, trained._memory.bag(slot) + shift))
     length, _, gap, *_ = near["measures"][near["slot"] == slot][0]
     assert length == pytest.approx(0.1, abs=0.05)
     assert gap < 0.06

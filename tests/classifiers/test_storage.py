@@ -81,7 +81,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         (lambda data: b"", "header is missing"),
         (lambda data: pickle.dumps(PatternClassifier()), "header is missing"),
         (lambda data: data[:-1], "checksum"),
-        (lambda data: data[:8] + b"\x02" + data[9:], "format 2.*upgrade"),
+        (lambda data: data[:8] + b"\x63" + data[9:], "format 99.*upgrade"),
         (lambda data: pack({"something": "else"}), "holds no model"),
     ],
 )

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from stream_gp import LandmarkClassifier, MultiInstanceClassifier, PatternClassifier
-from stream_gp._storage import LEARNER_VERSION
+from stream_gp._learner import LEARNER_VERSION
 from stream_gp.regions import Regions
 
 FIXTURES = Path(__file__).parent / "fixtures"
