@@ -45,9 +45,10 @@ def test_a_steady_feed_of_correlated_frames_is_quiet():
 
 def test_only_a_worsening_alarms():
     def fires(before, after):
-        alarm, dice = Alarm(TUNINGS["error"]), random.Random(0)
+        alarm, dice = Alarm(), random.Random(0)
         rates = [before] * 100 + [after] * 8
-        return any(alarm.update(sum(dice.random() < p for _ in range(25)) / 25) for p in rates)
+        values = (sum(dice.random() < p for _ in range(25)) / 25 for p in rates)
+        return any(alarm.update(value, TUNINGS["error"]) for value in values)
 
     assert (fires(0.1, 0.3), fires(0.3, 0.1), fires(0.3, 0.3)) == (True, False, False)
 

@@ -23,13 +23,12 @@ class Tuning(NamedTuple):
 
 
 class Alarm(msgspec.Struct, dict=True):
-    """River's Page-Hinkley test, which hears only rises.
+    """River's Page-Hinkley test, which detects increases only.
 
     Its fixed settings would suit one feed only, as correlated frames go wrong in bursts. So it is
     often set again from the history, which is also how it is restored.
     """
 
-    tuning: Tuning
     age: int = 0
     history: list[float] = []
     total: float = 1 / BLOCK  # of the values, starting from one lone event
@@ -45,10 +44,10 @@ class Alarm(msgspec.Struct, dict=True):
         for value in self.history:
             self._detector.update(value)
 
-    def update(self, value: float) -> bool:
-        """Hear one value, and say whether it raises the alarm."""
+    def update(self, value: float, tuning: Tuning) -> bool:
+        """Take one value, and say whether it raises the alarm."""
         self.age += 1
-        if self.age <= self.tuning.warm_up:
+        if self.age <= tuning.warm_up:
             return False
         self.history.append(value)
         self.total += value
@@ -58,7 +57,7 @@ class Alarm(msgspec.Struct, dict=True):
             self._start_again()
             return True
         if len(self.history) % _REFIT == 0:
-            self._refit()
+            self._refit(tuning)
         return False
 
     def _start_again(self) -> None:
@@ -66,9 +65,9 @@ class Alarm(msgspec.Struct, dict=True):
         self.age, self.history, self.threshold = 0, [], math.inf
         self._replay()
 
-    def _refit(self) -> None:
+    def _refit(self, tuning: Tuning) -> None:
         del self.history[:-_HISTORY]
-        past, tuning = self.history[:-_REFIT] or self.history, self.tuning  # the end may be a rise
+        past = self.history[:-_REFIT] or self.history  # the end may be a rise
         mean = math.fsum(past) / len(past)
         variance = math.fsum([(value - mean) * (value - mean) for value in past]) / len(past)
         spread = max(math.sqrt(variance), _LEAST_SPREAD)

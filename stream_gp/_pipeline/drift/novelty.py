@@ -61,6 +61,11 @@ class Novelty(msgspec.Struct):
             self._remember(cells, name)
         return result
 
+    @property
+    def nbytes(self) -> int:
+        first = len(self.first) * _GRID_POINTS * self.first[0][0].nbytes if self.first else 0
+        return first + self.scale.nbytes + self.memory.nbytes + self.born.nbytes
+
     def is_blind(self) -> bool:
         """Whether odd first bags have made the grid so fine that every bag is new."""
         return self.seen >= _TRIAL and self.least > _BLIND

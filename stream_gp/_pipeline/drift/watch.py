@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from statistics import median
 from typing import Annotated, Literal, NamedTuple
 
@@ -14,6 +14,8 @@ from stream_gp._pipeline.drift.alarm import BLOCK, Alarm, Tuning
 from stream_gp._pipeline.drift.events import Events
 from stream_gp._pipeline.drift.novelty import Novelty
 from stream_gp._pipeline.messages import Label, Points
+from stream_gp._state import DamagedError
+from stream_gp._state import drift as stored
 
 Signal = Literal["error", "coherency", "recognition", "novelty"]
 
@@ -31,6 +33,7 @@ _LARGE = 32  # and on every bag of this many points, which costs little beside c
 _RECENT = 1000  # bags for which an alarm stays active
 _MARKS = 20
 _CURVE = 256
+_PART = "drift"
 
 
 class Mark(NamedTuple):
@@ -40,6 +43,7 @@ class Mark(NamedTuple):
     bag: int
     landmark: Label
     symptom: Symptom
+    time: float | None = None  # of the newest bag, in seconds since 1970
 
 
 class Watch(msgspec.Struct):
@@ -59,25 +63,25 @@ class Watch(msgspec.Struct):
     marks: list[Mark] = []
     curve: list[tuple[int, int, int]] = []  # bags, mistakes, and those of the last label
     stride: Annotated[int, msgspec.Meta(gt=0)] = BLOCK
+    time: float | None = None  # of the newest bag
 
-    def saw(self, points: Points, verdict: Verdict, counts: Counts) -> None:
-        prediction, _, incoherent, strangeness = verdict
-        self.predictions.append((prediction, incoherent))
-        self.bags += 1
-        if incoherent:
-            self.violations.add(points)
-        if strangeness is None or strangeness > _STRANGE:
-            self._unrecognised(points, measured=strangeness is not None)
-        sampled = self.bags % _SAMPLE == 0
-        if (sampled or len(points) >= _LARGE) and len(points):
-            self._measure_novelty(points, prediction, sampled)
+    def saw(
+        self, points: Points | None, verdict: Verdict, counts: Counts, time: float | None = None
+    ) -> None:
+        """Note a prediction. A tracked bag gives no points, as its site watches for change."""
+        self.predictions.append((verdict.label, verdict.incoherent))
+        self.bags, self.time = self.bags + 1, time
+        if points is not None:
+            self._inspect(points, verdict)
         if self.bags % BLOCK == 0:
             self._end_block(counts)
 
-    def scored(self, points: Points, outcome: tuple[Label, Label, bool], counts: Counts) -> None:
+    def scored(
+        self, points: Points | None, outcome: tuple[Label, Label, bool], counts: Counts
+    ) -> None:
         self.outcomes.append(outcome)
         self.labels += 1
-        if outcome[0] != outcome[1]:
+        if outcome[0] != outcome[1] and points is not None:
             self.errors.add(points)
         if self.labels % BLOCK == 0:
             del self.outcomes[:-ROLLING]
@@ -93,6 +97,47 @@ class Watch(msgspec.Struct):
 
     def curve_to_date(self, counts: Counts) -> list[tuple[int, int, int]]:
         return [(0, 0, 0), *self.curve, self._point(counts)]
+
+    def rename(self, old: Label, new: Label) -> None:
+        def named(label: Label) -> Label:
+            return new if label == old else label
+
+        self.predictions = [(named(said), contested) for said, contested in self.predictions]
+        self.outcomes = [(named(said), named(true), stale) for said, true, stale in self.outcomes]
+        self.novelties = [(novelty, named(like)) for novelty, like in self.novelties]
+        self.novelty.names = list(map(named, self.novelty.names))
+        self.marks = [mark._replace(landmark=named(mark.landmark)) for mark in self.marks]
+
+    @property
+    def nbytes(self) -> int:
+        """About the most memory that it holds."""
+        return 8192 + 320 * min(self.bags, 2 * ROLLING) + self.novelty.nbytes
+
+    @property
+    def unsaved_bytes(self) -> int:
+        """About the size of what `changed_parts` would give."""
+        return 1024 + 24 * min(self.bags, 2 * ROLLING) + self.novelty.nbytes
+
+    def changed_parts(self) -> dict[str, bytes | None]:
+        return {_PART: stored.DRIFT.dump(msgspec.convert(self, stored.Drift, from_attributes=True))}
+
+    @classmethod
+    def restore(cls, parts: Mapping[str, bytes]) -> "Watch":
+        """Raises NewerError or DamagedError."""
+        if _PART not in parts:
+            raise DamagedError("its record of drift is missing")
+        state = stored.DRIFT.load(parts[_PART])
+        with stored.DRIFT.checking():
+            return msgspec.convert(state, cls, from_attributes=True)
+
+    def _inspect(self, points: Points, verdict: Verdict) -> None:
+        if verdict.incoherent:
+            self.violations.add(points)
+        if verdict.strangeness is None or verdict.strangeness > _STRANGE:
+            self._unrecognised(points, measured=verdict.strangeness is not None)
+        sampled = self.bags % _SAMPLE == 0
+        if (sampled or len(points) >= _LARGE) and len(points):
+            self._measure_novelty(points, verdict.label, sampled)
 
     def _point(self, counts: Counts) -> tuple[int, int, int]:
         return self.bags, mistakes(counts), counts.get("last_label_mistakes", 0)
@@ -131,12 +176,12 @@ class Watch(msgspec.Struct):
 
     def _rises(self, signal: Signal, value: float) -> bool:
         if signal not in self.alarms:
-            self.alarms[signal] = Alarm(TUNINGS[signal])
-        return self.alarms[signal].update(value)
+            self.alarms[signal] = Alarm()
+        return self.alarms[signal].update(value, TUNINGS[signal])
 
     def _raise(self, signal: Signal, landmark: Label, symptom: Symptom, counts: Counts) -> None:
         counts[f"{signal}_alarms"] += 1
-        self.marks = [*self.marks, Mark(signal, self.bags, landmark, symptom)][-_MARKS:]
+        self.marks = [*self.marks, Mark(signal, self.bags, landmark, symptom, self.time)][-_MARKS:]
 
     def _blame_errors(self) -> tuple[Label, Symptom]:
         wrong = [(said, true) for said, true, _ in self.outcomes[-4 * BLOCK :] if said != true]

@@ -1,0 +1,61 @@
+"""How a model's recent past and its alarms are stored."""
+
+from typing import TypeAlias
+
+from msgspec import Struct
+from numpy import ndarray
+
+from stream_gp._state.part import Part, Tree
+
+Label: TypeAlias = str | bool
+Mark: TypeAlias = tuple[str, int, Label, str, float | None]  # signal, bag, landmark, symptom, time
+
+
+class Alarm(Struct):
+    age: int
+    history: list[float]
+    total: float
+    squares: float
+    slack: float
+    threshold: float
+
+
+class Events(Struct):
+    count: int
+    moments: list[tuple[float, float]]
+
+
+class Novelty(Struct):
+    first: list[ndarray]
+    scale: ndarray
+    seen: int
+    least: float
+    memory: ndarray
+    born: ndarray
+    names: list[Label]
+
+
+class Drift(Struct):
+    bags: int
+    labels: int
+    predictions: list[tuple[Label, bool]]
+    outcomes: list[tuple[Label, Label, bool]]
+    novelties: list[tuple[float, Label]]
+    novelty: Novelty
+    block: list[float]
+    errors: Events
+    violations: Events
+    strangers: Events
+    alarms: dict[str, Alarm]
+    marks: list[Mark]
+    curve: list[tuple[int, int, int]]
+    stride: int
+    time: float | None
+
+
+def _add_times(old: Tree) -> Tree:
+    """Version 1 also held each alarm's tuning, which is ignored."""
+    return old | {"marks": [[*mark, None] for mark in old["marks"]], "time": None}
+
+
+DRIFT = Part("record of drift", Drift, _add_times)
