@@ -7,7 +7,7 @@ from collections.abc import Callable
 import msgspec
 
 from stream_gp._archive import FormatError
-from stream_gp._kafka import requests
+from stream_gp._kafka import requests, stamps
 from stream_gp._kafka.client import Batch, Output, Topic, default_partition
 from stream_gp._kafka.errors import Halt
 from stream_gp._kafka.rejected import rejection
@@ -101,6 +101,7 @@ class Partition:
         outputs: list[Output] = []
         topics, pipeline, models = self._topics, self.pipeline, len(self.pipeline.models)
         topic, number = topics.predictions.name, self.number % topics.predictions.partitions
+        harmless = stamps.harmless(topics.predictions)
         for record in batch.records:
             outcome: Prediction | Refusal | None
             if record.headers and requests.is_marker(record):
@@ -111,10 +112,15 @@ class Partition:
                 outcome = pipeline.process(record.key, record.value)
             if isinstance(outcome, Prediction):
                 self._checksum = zlib.crc32(outcome.value, self._checksum)
-                timestamp = record.timestamp if record.timestamp >= 0 else None
-                outputs.append(Output(topic, number, record.key, outcome.value, timestamp))
+                output = Output(topic, number, record.key, outcome.value, record.timestamp)
+                if record.timestamp not in harmless:
+                    headers = [(stamps.ORIGINAL, b"%d" % record.timestamp)]
+                    output = output._replace(timestamp=None, headers=headers)
+                outputs.append(output)
             elif outcome is not None:
-                outputs.append(rejection(topics, self.number, record, outcome))
+                outputs.append(
+                    rejection(topics.rejected, topics.input.name, self.number, record, outcome)
+                )
         self.offset = batch.next_offset
         if len(pipeline.models) > models and not self._warned:
             self._warn_of_strays(list(pipeline.models)[models:])
@@ -161,7 +167,7 @@ class Partition:
 
 def _mismatch(source: Topic, kept: range, manifest: Manifest, progress: Progress) -> str | None:
     """Why the input is not the one that the snapshot was made from, if it is not."""
-    if manifest.topic_id != source.id or progress.offset > kept.stop:
+    if source.has_replaced(manifest.topic_id) or progress.offset > kept.stop:
         return "the topic was replaced or cut back since its state was stored"
     if manifest.partitions != source.partitions:
         return f"the partition count has changed to {source.partitions}"

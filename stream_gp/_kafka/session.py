@@ -32,7 +32,7 @@ class Session:
         source, state = self.topics.input, self.topics.state
         for known in (source, state):
             topic = self.cluster.describe(known.name)
-            if topic is None or topic.id != known.id:
+            if topic is None or topic.has_replaced(known.id):
                 raise self.topics.halt(f"topic {known.name} was deleted")
             if known is source and topic.partitions != known.partitions:
                 raise self.topics.halt(f"its partition count has changed to {topic.partitions}")

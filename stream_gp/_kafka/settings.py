@@ -23,6 +23,10 @@ class KafkaSettings(Settings, frozen=True):
     timeout: Annotated[
         float, Meta(ge=1, le=120, description="Seconds to wait for an answer from Kafka.")
     ] = 15
+    transaction_timeout: Annotated[
+        float,
+        Meta(ge=1, le=3600, description="Seconds after which Kafka undoes an open transaction."),
+    ] = 30
 
     security_protocol: Annotated[
         Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"],
@@ -37,12 +41,24 @@ class KafkaSettings(Settings, frozen=True):
         None
     )
     sasl_mechanism: Annotated[
-        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], Meta(description="How to log in.")
+        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM", "GSSAPI"],
+        Meta(description="How to log in."),
     ] = "PLAIN"
     sasl_username: Annotated[
         str | None, Meta(description="The user. The password is in STREAM_GP_SASL_PASSWORD.")
     ] = None
     sasl_password: Annotated[str | None, Meta(description="The password.", extra=_SECRET)] = None
+    oauth_token_file: Annotated[
+        Path | None, Meta(description="A bearer token, read again at each login.")
+    ] = None
+    oauth_token_url: Annotated[
+        str | None, Meta(description="Where the user and password are exchanged for tokens.")
+    ] = None
+    oauth_scope: Annotated[str | None, Meta(description="The scope to ask for.")] = None
+    oauth_extensions: Annotated[
+        str | None, Meta(description="Sent with each token, as NAME=VALUE,NAME=VALUE.")
+    ] = None
+    kerberos_service: Annotated[str, Meta(description="The brokers' service name.")] = "kafka"
 
     def __repr__(self) -> str:
         return f"<KafkaSettings for {self.topic} on {self.bootstrap_servers}>"  # and no password
@@ -55,7 +71,7 @@ class GroupSettings(Settings, frozen=True):
 
 
 class WorkerSettings(Settings, frozen=True):
-    """How soon another worker can take over, and what this one says."""
+    """How soon another worker can take over, and what this one holds and says."""
 
     session_timeout: Annotated[
         float, Meta(ge=1, le=300, description="Seconds of silence that cost a worker its place.")
@@ -63,6 +79,10 @@ class WorkerSettings(Settings, frozen=True):
     snapshot_interval: Annotated[
         float, Meta(ge=0, description="Seconds between snapshots of the models that changed.")
     ] = 30
+    max_memory_mb: Annotated[
+        int,
+        Meta(ge=16, description="Megabytes for models, waiting bags, batches and snapshots."),
+    ] = 1024
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], Meta(description="The least level to log.")
     ] = "info"

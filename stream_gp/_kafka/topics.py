@@ -3,17 +3,14 @@
 import re
 from typing import NamedTuple
 
-from stream_gp._kafka.client import Cluster, Topic
+from stream_gp._kafka.client import Cluster, Layout, Topic
 from stream_gp._kafka.errors import Halt
 from stream_gp._kafka.settings import KafkaSettings
 from stream_gp._settings import SettingsError
 
 _LEAST_MESSAGE_BYTES = 1 << 16
-_UNLIMITED = (1 << 63) - 1
-_BEFORE, _AFTER = "message.timestamp.before.max.ms", "message.timestamp.after.max.ms"
-
+_INPUT = {"max.message.bytes": str(8 << 20)}  # the broker's 1 MB would refuse legal bags
 _STATE = {
-    "cleanup.policy": "compact",
     # A restore reads all that is not yet compacted, and the open segment never is.
     "segment.ms": "120000",
     "segment.bytes": str(64 << 20),
@@ -47,21 +44,22 @@ def state_name(topic: str, group: str) -> str:
 
 
 def open_input(cluster: Cluster, settings: KafkaSettings) -> Topic:
-    return _open(cluster, settings.topic, settings.partitions, {"cleanup.policy": "delete"})
+    return _open(cluster, settings.topic, settings.partitions, "delete", _INPUT)
+
+
+def open_rejected(cluster: Cluster, source: Topic) -> Topic:
+    return _open(cluster, f"{source.name}.rejected", source.partitions, "delete", {})
 
 
 def open_all(cluster: Cluster, settings: KafkaSettings, group: str) -> Topics:
     """Create the topics that are absent, and check those that are not."""
     state = state_name(settings.topic, group)
     source = open_input(cluster, settings)
-    # A prediction carries its bag's time stamp, so its topic must accept any that the input did.
-    stamps = {name: str(_UNLIMITED) for name in (_BEFORE, _AFTER) if name in source.config}
-    plain = {"cleanup.policy": "delete"}
     topics = Topics(
         source,
-        _open(cluster, f"{source.name}.predictions", source.partitions, plain | stamps),
-        _open(cluster, f"{source.name}.rejected", source.partitions, plain),
-        _open(cluster, state, source.partitions, _STATE),
+        _open(cluster, f"{source.name}.predictions", source.partitions, "delete", {}),
+        open_rejected(cluster, source),
+        _open(cluster, state, source.partitions, "compact", _STATE),
         group,
     )
     _check(topics)
@@ -77,12 +75,20 @@ def _checked(name: str) -> str:
     return name
 
 
-def _open(cluster: Cluster, name: str, partitions: int, config: dict[str, str]) -> Topic:
+def _open(cluster: Cluster, name: str, partitions: int, policy: str, wish: dict[str, str]) -> Topic:
     if topic := cluster.describe(_checked(name)):
         return topic
-    replicas = min(cluster.brokers(), 3)
+    replicas, needed = min(cluster.brokers(), 3), {"cleanup.policy": policy}
     in_sync = {"min.insync.replicas": str(max(replicas - 1, 1))}
-    return cluster.create(name, partitions, replicas, config | in_sync)
+    # Managed clusters allow few settings, so each attempt asks for less.
+    layouts = [
+        Layout(replicas, needed | wish | in_sync),
+        Layout(replicas, needed | wish),
+        Layout(replicas, needed | in_sync),
+        Layout(replicas, needed),
+        Layout(-1, needed),
+    ]
+    return cluster.create(name, partitions, layouts)
 
 
 def _check(topics: Topics) -> None:
@@ -96,18 +102,6 @@ def _check(topics: Topics) -> None:
         if int(topic.config["max.message.bytes"]) < _LEAST_MESSAGE_BYTES:
             least = f"{_LEAST_MESSAGE_BYTES} or more"
             raise _unfit(topic, "max.message.bytes", least, "our records would not fit")
-    if predictions.config.get("message.timestamp.type") == "CreateTime":
-        # A bag may wait any time to be read, so no bound on the past is safe.
-        for name, needed in ((_BEFORE, _UNLIMITED), (_AFTER, _lead(source))):
-            if int(predictions.config.get(name, _UNLIMITED)) < needed:
-                raise _unfit(predictions, name, str(needed), "it would refuse some bags' times")
-
-
-def _lead(topic: Topic) -> int:
-    """How far ahead of the broker's clock a record's time stamp can be, in milliseconds."""
-    if topic.config.get("message.timestamp.type") == "LogAppendTime":
-        return 0
-    return int(topic.config.get(_AFTER, _UNLIMITED))
 
 
 def _unfit(topic: Topic, name: str, needed: str, why: str) -> Halt:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from prometheus_client import Counter, Gauge, Summary
 
-from stream_gp._kafka.client import TRANSACTION_SECONDS, Batch, Membership, Reader, Writer
+from stream_gp._kafka.client import Batch, Membership, Reader, Writer
 from stream_gp._kafka.errors import BrokerError
 from stream_gp._kafka.partition import Partition
 from stream_gp._kafka.session import Session
@@ -79,7 +79,7 @@ class Worker:
         return self._connected and leases is not None and leases.keys() == self._claims.keys()
 
     def _is_healthy(self) -> bool:
-        return time.monotonic() - self._beat < TRANSACTION_SECONDS + 60
+        return time.monotonic() - self._beat < 360
 
     def _serve(self) -> None:
         try:

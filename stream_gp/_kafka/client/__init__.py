@@ -3,15 +3,17 @@
 Every call returns in bounded time, and fails only with `BrokerError` or `Halt`.
 """
 
-from stream_gp._kafka.client.cluster import Cluster, Topic
+from stream_gp._kafka.client.batches import Record
+from stream_gp._kafka.client.cluster import Cluster, Layout, Topic
 from stream_gp._kafka.client.membership import Membership
-from stream_gp._kafka.client.reader import Batch, Reader, Record
-from stream_gp._kafka.client.writer import TRANSACTION_SECONDS, Output, Writer, default_partition
+from stream_gp._kafka.client.reader import Batch, Cursor, Reader
+from stream_gp._kafka.client.writer import Output, Writer, default_partition
 
 __all__ = [
-    "TRANSACTION_SECONDS",
     "Batch",
     "Cluster",
+    "Cursor",
+    "Layout",
     "Membership",
     "Output",
     "Reader",

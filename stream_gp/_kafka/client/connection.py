@@ -1,10 +1,8 @@
 """What all our clients share: their options, a deadline, and the meaning of their errors."""
 
 import contextlib
-import functools
 import logging
 import re
-import ssl
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
@@ -12,6 +10,7 @@ from typing import Any, TypeVar
 
 from kafka import errors
 
+from stream_gp._kafka.client.login import security_options
 from stream_gp._kafka.errors import BrokerError, Halt
 from stream_gp._kafka.settings import KafkaSettings
 from stream_gp._settings import SettingsError
@@ -27,8 +26,9 @@ _RESTART = "a topic's settings were changed; start again to have them checked"
 _WAYS_OUT = {
     errors.AuthorizationError: _RIGHTS,
     errors.InvalidSessionTimeoutError: "set --session-timeout within the broker's limits",
-    errors.InvalidReplicationFactorError: "create the topics yourself",
-    errors.PolicyViolationError: "create the topics yourself",
+    errors.InvalidTransactionTimeoutError: (
+        "set --transaction-timeout within the broker's transaction.max.timeout.ms"
+    ),
     errors.MessageSizeTooLargeError: _RESTART,
     errors.InvalidTimestampError: _RESTART,
     errors.InvalidRecordError: _RESTART,
@@ -41,10 +41,20 @@ def translated(doing: str, hint: str = "") -> Iterator[None]:
     try:
         yield
     except (errors.KafkaError, RuntimeError) as error:
+        said = _brief(error)
         for kind, way_out in _WAYS_OUT.items():
-            if isinstance(error, kind):
-                raise Halt(f"Kafka refused to {doing} ({error}): {way_out}") from error
-        raise BrokerError(f"could not {doing}: {error}{hint}") from error
+            if isinstance(error, kind) or kind.__name__ in said:  # the client wraps some as text
+                raise Halt(f"Kafka refused to {doing} ({said}): {way_out}") from error
+        raise BrokerError(f"could not {doing}: {said}{hint}") from error
+
+
+def _brief(error: Exception) -> str:
+    """The client quotes whole requests and responses. Only the broker's own words are kept."""
+    text = str(error)
+    if not re.search(r"\w(Request|Response)\w*\(", text):
+        return text
+    words = re.search(r"""error_message=(['"])(.+?)\1""", text)
+    return type(error).__name__ + (f": {words[2]}" if words else "")
 
 
 def within(seconds: float, call: Callable[..., T], *arguments: Any) -> T:
@@ -90,27 +100,17 @@ class _Cause(logging.Handler):
 
 
 def _options(settings: KafkaSettings) -> dict[str, Any]:
-    options: dict[str, Any] = {
+    milliseconds = int(settings.timeout * 1000)
+    return {
         "bootstrap_servers": _servers(settings.bootstrap_servers),
         "client_id": "stream-gp",
-        "security_protocol": settings.security_protocol,
-        "bootstrap_timeout_ms": int(settings.timeout * 1000 / 2),
-        "request_timeout_ms": int(settings.timeout * 1000),
+        "bootstrap_timeout_ms": milliseconds // 2,
+        "request_timeout_ms": milliseconds,
         "reconnect_backoff_max_ms": 1000,
+        # A former leader that is frozen or cut off never says that the lead has moved.
+        "metadata_max_age_ms": 5000,
+        **security_options(settings),
     }
-    if settings.security_protocol.endswith("SSL"):
-        options["ssl_context"] = _tls(settings)
-    elif settings.ssl_cafile or settings.ssl_certfile:
-        raise SettingsError("certificates need --security-protocol SSL or SASL_SSL")
-    if settings.security_protocol.startswith("SASL"):
-        if not (settings.sasl_username and settings.sasl_password):
-            raise SettingsError("SASL needs --sasl-username and STREAM_GP_SASL_PASSWORD")
-        options["sasl_mechanism"] = settings.sasl_mechanism
-        options["sasl_plain_username"] = settings.sasl_username
-        options["sasl_plain_password"] = settings.sasl_password
-    elif settings.sasl_username:
-        raise SettingsError("--sasl-username needs --security-protocol SASL_SSL or SASL_PLAINTEXT")
-    return options
 
 
 def _servers(text: str) -> list[str]:
@@ -120,21 +120,3 @@ def _servers(text: str) -> list[str]:
         if not match or int(match[1] or 0) > 65535:
             raise SettingsError(f"--bootstrap-servers has {server!r}, which is not HOST:PORT")
     return servers
-
-
-@functools.cache
-def _tls(settings: KafkaSettings) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=settings.ssl_cafile)
-    except OSError as error:
-        raise SettingsError(f"cannot use --ssl-cafile {settings.ssl_cafile}: {error}") from None
-    if settings.ssl_certfile:
-        try:
-            password = settings.ssl_password or ""  # None would prompt on the terminal
-            context.load_cert_chain(settings.ssl_certfile, settings.ssl_keyfile, password)
-        except OSError as error:
-            raise SettingsError(
-                f"cannot use --ssl-certfile {settings.ssl_certfile}; check it, --ssl-keyfile and "
-                f"STREAM_GP_SSL_PASSWORD: {error}"
-            ) from None
-    return context

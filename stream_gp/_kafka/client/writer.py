@@ -1,18 +1,16 @@
 """Writes records, and knows whether each one arrived."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from kafka import KafkaProducer, errors
+from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 from kafka.partitioner import murmur2
 from kafka.serializer import Serializer
 
-from stream_gp._kafka.client.cluster import MAX_RECORD_BYTES
+from stream_gp._kafka.client.batches import MAX_RECORD_BYTES
 from stream_gp._kafka.client.connection import SMALL_CLUSTER, connect, translated, within
 from stream_gp._kafka.settings import KafkaSettings
-
-TRANSACTION_SECONDS = 300  # long enough for a snapshot of gigabytes
 
 _NULL = object()  # the client refuses a record with neither key nor value, which Kafka allows
 # How much may go unconfirmed. The client would buffer without bound, and keep its errors to itself.
@@ -45,7 +43,7 @@ class Writer:
             KafkaProducer,
             settings,
             transactional_id=transactional_id,
-            transaction_timeout_ms=TRANSACTION_SECONDS * 1000,
+            transaction_timeout_ms=int(settings.transaction_timeout * 1000),
             delivery_timeout_ms=int(settings.timeout * 1000) + 100,
             max_block_ms=int(settings.timeout * 1000),
             allow_auto_create_topics=False,
@@ -72,11 +70,25 @@ class Writer:
             self._producer._sender.force_close()
             self._producer._closed = True
 
-    def commit(self, outputs: Iterable[Output]) -> None:
-        """Publish all of the records or none. After an error, either may have happened."""
+    def commit(
+        self,
+        outputs: Iterable[Output],
+        offsets: Mapping[tuple[str, int], int] | None = None,
+        group: Any = None,
+    ) -> None:
+        """Publish all of the records, and a group's offsets, or nothing.
+
+        After an error, either may have happened. `group` is a name, or a consumer's metadata.
+        """
         with translated("commit"):
             self._producer.begin_transaction()
             self.send(outputs)
+            if offsets:
+                entries = {
+                    TopicPartition(*partition): OffsetAndMetadata(offset, "", -1)
+                    for partition, offset in offsets.items()
+                }
+                within(self._timeout, self._producer.send_offsets_to_transaction, entries, group)
             within(self._timeout, self._producer.commit_transaction)
 
     def send(self, outputs: Iterable[Output]) -> int:

@@ -1,0 +1,137 @@
+"""From the bytes of a fetch to records, in bounded memory.
+
+kafka-python inflates a whole batch at once, and a batch of 1 MB can hold gigabytes. It also stalls
+for good on an emptied transaction marker, a bad checksum, or a header name that is not UTF-8. So it
+only fetches, and the batches are opened here, one record at a time.
+"""
+
+import gzip
+import io
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import lz4.frame
+import zstandard
+from kafka import codec, errors
+from kafka.record.default_records import DefaultRecordBatch
+from kafka.record.util import decode_varint
+
+MAX_RECORD_BYTES = 16 << 20  # of a longer record, only this much is read
+_MAX_HEADERS = 1000
+_LENGTH_BYTES = 5  # the most that a record's length takes; every record is longer
+
+_INFLATERS: dict[int, Callable[[io.BytesIO], Any]] = {
+    DefaultRecordBatch.CODEC_NONE: lambda raw: raw,
+    DefaultRecordBatch.CODEC_GZIP: gzip.open,
+    DefaultRecordBatch.CODEC_LZ4: lz4.frame.open,
+    DefaultRecordBatch.CODEC_ZSTD: lambda raw: io.BufferedReader(
+        zstandard.ZstdDecompressor().stream_reader(raw, read_across_frames=True)  # type: ignore[type-var]
+    ),
+    # Snappy cannot shrink data more than about twenty times.
+    DefaultRecordBatch.CODEC_SNAPPY: lambda raw: io.BytesIO(codec.snappy_decode(raw.read())),
+}
+
+
+class Record(NamedTuple):
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+    headers: list[tuple[str, bytes | None]]
+    size: int  # in bytes, as it was sent
+    value_size: int  # more than len(value) if the record was cut
+
+
+class Fetched:
+    """One partition's share of a fetch. It stands in for the client's `PartitionRecords`."""
+
+    def __init__(
+        self, offset: int, partition: Any, batches: Any, *, aborted_transactions: Any, **rest: Any
+    ) -> None:
+        self.topic_partition = partition
+        self.next_fetch_offset, self.leader_epoch = offset, -1
+        self.nbytes: int = batches.size_in_bytes()
+        self.records: Iterator[Record] = iter(())
+        self._batches = batches
+        self._aborts = sorted((t.first_offset, t.producer_id) for t in aborted_transactions or ())
+        self._on_drain = rest["on_drain"]
+        self.bytes_read = self.nbytes  # so that the client fetches the partitions in turn
+
+    def __bool__(self) -> bool:
+        return self._batches is not None
+
+    def drain(self) -> None:
+        self._batches = None
+
+    def take(self, _: int) -> list["Fetched"]:
+        """The client expects records here, and passes on whatever it is given."""
+        batches, self._batches = self._batches, None
+        committed = list(self._committed(batches))
+        self.records = (record for batch in committed for record in _records(batch))
+        self._on_drain(self)
+        return [self]
+
+    def _committed(self, batches: Any) -> Iterator[Any]:
+        aborts, aborting = deque(self._aborts), set()
+        for batch in batches:
+            if not batch.validate_crc():
+                raise errors.CorruptRecordError(f"a batch of {self.topic_partition.topic}")
+            if batch.magic < 2:  # written before Kafka 0.11, and so outside any transaction
+                old = list(batch)
+                self.next_fetch_offset = old[-1].offset + 1
+                yield old
+                continue
+            self.next_fetch_offset, self.leader_epoch = batch.next_offset, batch.leader_epoch
+            while aborts and aborts[0][0] <= batch.last_offset:
+                aborting.add(aborts.popleft()[1])
+            if batch.is_control_batch:
+                # Compaction removes a transaction's marker, and may leave its empty batch.
+                if any(marker.abort for marker in batch):
+                    aborting.discard(batch.producer_id)
+            elif not (batch.is_transactional and batch.producer_id in aborting):
+                yield batch
+
+
+def _records(batch: Any) -> Iterator[Record]:
+    if isinstance(batch, list):
+        for old in batch:
+            size = len(old.value or b"")
+            yield Record(old.offset, old.timestamp or -1, old.key, old.value, [], size, size)
+        return
+    raw = io.BytesIO(memoryview(batch._buffer)[batch.HEADER_STRUCT.size :])
+    read = _INFLATERS[batch.compression_type](raw).read
+    offset, timestamp = batch.base_offset, batch.first_timestamp
+    appended = batch.max_timestamp if batch.timestamp_type == batch.LOG_APPEND_TIME else None
+    for _ in range(batch.records_count):
+        start = read(_LENGTH_BYTES)
+        size, at = decode_varint(start, 0)
+        rest = at + size - _LENGTH_BYTES
+        data = start + read(min(rest, MAX_RECORD_BYTES))
+        for left in range(rest - MAX_RECORD_BYTES, 0, -(1 << 20)):
+            read(min(left, 1 << 20))
+        delay, at = decode_varint(data, at + 1)  # past a byte of unused attributes
+        index, at = decode_varint(data, at)
+        key, _, at = _field(data, at)
+        value, value_size, at = _field(data, at)
+        headers = _headers(data, at) if rest <= MAX_RECORD_BYTES and data[at] else []
+        stamp = appended or timestamp + delay
+        yield Record(offset + index, stamp, key, value, headers, size, value_size)
+
+
+def _field(data: bytes, at: int) -> tuple[bytes | None, int, int]:
+    """Bytes that follow their length, that length, and where they end."""
+    if at + _LENGTH_BYTES > MAX_RECORD_BYTES:  # an enormous key has left no room
+        return None, 0, at
+    size, at = decode_varint(data, at)
+    return (None, 0, at) if size < 0 else (data[at : at + size], size, at + size)
+
+
+def _headers(data: bytes, at: int) -> list[tuple[str, bytes | None]]:
+    count, at = decode_varint(data, at)
+    headers = []
+    for _ in range(min(count, _MAX_HEADERS)):
+        name, _, at = _field(data, at)
+        value, _, at = _field(data, at)
+        headers.append(((name or b"").decode(errors="replace"), value))
+    return headers
