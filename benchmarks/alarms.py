@@ -145,9 +145,7 @@ def report_logs(folder):
     rows = {}
     for name in LOGS:
         scans, labels = read_log(folder, name)
-        points = (
-            np.reshape(scan.fields("points", north_up=True)["points"], (-1, 2)) for scan in scans
-        )
+        points = (scan.bag("", "points", north_up=True).reading for scan in scans)
         logged = [(as_bag(bag), label) for bag, label in zip(points, labels, strict=True)]
         shuffled = [logged[i] for i in np.random.default_rng(0).permutation(len(logged))]
         for order, stream in (("driving", logged), ("shuffled", shuffled)):

@@ -13,6 +13,7 @@ import numpy as np
 from benchmarks.places import DELAY, LOGS, WARM_UP, last_label, read_log, replay, score
 from benchmarks.report import show
 from stream_gp import LandmarkClassifier, encoders
+from stream_gp._codecs.encoding import as_message
 from stream_gp._pipeline.merging import Merger
 from stream_gp._settings import ModelSettings
 
@@ -40,7 +41,7 @@ def measure(bags, labels, seeds, *, shuffled):
 def laser_bags(scans):
     """Each mapping's name and bags, and whether they may be shuffled."""
     for north_up, frame in ((True, "north up"), (False, "no heading")):
-        messages = [scan.fields("points", north_up) for scan in scans]
+        messages = [as_message(scan.bag("", "points", north_up)) for scan in scans]
         points = [np.reshape(message["points"], (-1, 2)) for message in messages]
         yield f"Points, {frame}", points, True
         for count in (20, 50):
@@ -48,7 +49,7 @@ def laser_bags(scans):
             merged = [merge(p, m["odometry"]) for p, m in zip(points, messages, strict=True)]
             # Merged bags share points with their neighbours, so shuffling would leak.
             yield f"Points, {frame}, {count} scans merged", merged, False
-    signatures = [scan.fields("signature", north_up=False) for scan in scans]
+    signatures = [as_message(scan.bag("", "signature", north_up=False)) for scan in scans]
     for name, encoder in SIGNATURE_MAPPINGS.items():
         yield f"Signature, {name}", list(map(encoder.transform_one, signatures)), True
 

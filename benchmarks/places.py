@@ -3,6 +3,7 @@
 import numpy as np
 
 from stream_gp.datasets._carmen import MAX_RANGE, read_scans
+from stream_gp.datasets._discs import Discs
 from stream_gp.datasets._source import Source
 
 # Freiburg's scans are twice as dense as Intel's, so every second one is used.
@@ -16,7 +17,7 @@ def read_log(folder, name, count=6, radius=2.0):
     file, stride = LOGS[name]
     scans = list(read_scans(Source(folder / file), MAX_RANGE))[::stride]
     landmarks = most_revisited(np.array([scan.pose[:2] for scan in scans]), count, radius)
-    return scans, [scan.label(landmarks) for scan in scans]
+    return scans, [Discs(landmarks).label(*scan.pose[:2]) for scan in scans]
 
 
 def most_revisited(route, count, radius):

@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.places import DELAY, LOGS, read_log
 from stream_gp import datasets
+from stream_gp._codecs.encoding import as_message
 from stream_gp._pipeline.merging import Merger
 
 
@@ -36,7 +37,7 @@ def patterns(seed, length=4000, **shape):
 def lasers(folder, log, seed=0):
     """Four tasks on one log. Points are north up, from 90 of the beams."""
     scans, labels = read_log(folder, log)
-    messages = [scan.fields("points", north_up=True) for scan in scans]
+    messages = [as_message(scan.bag("", "points", north_up=True)) for scan in scans]
     bags = [np.reshape(message["points"], (-1, 2)) for message in messages]
     bags = [bag[:: round(len(scans[0].ranges) / 90)].copy() for bag in bags]
     merge = Merger(20, 0.3).merge

@@ -2,12 +2,12 @@
 
 import sys
 
-from stream_gp._cli.inputs import Inputs, with_inputs
+from stream_gp._cli.inputs import Inputs, MergeScans, with_inputs
 
 
 @with_inputs
-def convert(inputs: Inputs) -> None:
-    """Write a file's bags and labels as messages, in JSON Lines on standard output."""
-    for _, value in inputs.records(progress=not sys.stdout.isatty()):
+def convert(inputs: Inputs, merge_scans: MergeScans = 1) -> None:
+    """Write the files' bags and labels as messages, in JSON Lines on standard output."""
+    for _, value in inputs.for_merging(merge_scans).records(progress=not sys.stdout.isatty()):
         sys.stdout.buffer.write(value + b"\n")
         sys.stdout.buffer.flush()  # the input may be live

@@ -38,17 +38,17 @@ def evaluate(
     from stream_gp._cli.report import print_summary, summarise
     from stream_gp._pipeline import Pipeline
 
-    _check_outputs(Path(inputs.file), predictions, plot)
+    _check_outputs(Path(inputs.files[0]), predictions, plot)
     pipeline = Pipeline(settings)
     with ExitStack() as stack:
         out = None
-        for line in _predict(pipeline, inputs.records()):
+        for line in _predict(pipeline, inputs.for_merging(settings.merge_scans).records()):
             if predictions:  # opened late, so that a bad input file spoils no earlier output
                 out = out or stack.enter_context(predictions.open("wb"))
                 out.write(line + b"\n")
     summary = summarise(pipeline)
     if not summary["bags"]:
-        raise ValueError(f"{inputs.file} has no bag that can be used")
+        raise ValueError(f"{', '.join(inputs.files)} has no bag that can be used")
     if as_json:
         print(json.dumps(summary))
     else:

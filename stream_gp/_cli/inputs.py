@@ -2,143 +2,65 @@
 
 import functools
 import inspect
-import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_type_hints
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
 
+from stream_gp._read_options import ReadOptions
+from stream_gp._settings import variable
+
 if TYPE_CHECKING:
-    from stream_gp.datasets._records import Message, Record
-    from stream_gp.datasets._source import Progress, Source
+    from stream_gp.datasets._records import Item, Record
+    from stream_gp.datasets._source import Progress
 
-_LASER, _TABLE = "Laser logs", "Tables"
-_LASER_OPTIONS = {"landmark", "north_up", "max_range", "emit"}
-_TABLE_OPTIONS = {"bag_column", "label_column", "ignore_column", "labels", "decimal"}
-_FORMATS = {
-    "jsonl": ("JSON Lines", set()),
-    "carmen": ("a laser log", _LASER_OPTIONS | {"id_prefix"}),
-    "arff": ("ARFF", _TABLE_OPTIONS | {"id_prefix"}),
-    "table": ("a table", _TABLE_OPTIONS | {"id_prefix"}),
-}
-
-
-def _option(text: str, panel: str = "Input", **more: Any) -> Any:
-    return typer.Option(help=text, rich_help_panel=panel, **more)
+_Files = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="FILE...",
+        help="Tables, arrays, laser logs, ROS recordings, JSON Lines or folders of them, perhaps "
+        "compressed; - is standard input.",
+    ),
+]
+MergeScans = Annotated[
+    int,
+    typer.Option(
+        min=1,
+        envvar=variable("merge_scans"),
+        help="The worker's own --merge-scans. Above 1, scans are sent untracked.",
+        rich_help_panel="Scans",
+    ),
+]
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """A file, and how to read it."""
+    """Some files, and how to read them."""
 
-    file: Annotated[
-        str,
-        typer.Argument(
-            metavar="FILE",
-            help="JSON Lines, a CARMEN log, a table or ARFF, perhaps gzipped; - is standard input.",
-        ),
-    ]
-    delay: Annotated[int, _option("Hold each label back by this many bags.", min=0)] = 0
-    id_prefix: Annotated[str, _option("Put this before each id, to keep two files apart.")] = ""
-    landmark: Annotated[
-        list[str] | None,
-        _option("Label the scans near a place. Repeatable.", _LASER, metavar="NAME=X,Y,RADIUS"),
-    ] = None
-    north_up: Annotated[bool, _option("Turn the points by the logged heading.", _LASER)] = False
-    max_range: Annotated[float, _option("Beams this long had no return.", _LASER)] = 30.0
-    emit: Annotated[
-        Literal["points", "scan", "signature"], _option("The form of each scan's message.", _LASER)
-    ] = "points"
-    bag_column: Annotated[
-        str | None, _option("A heading, or a number from 1.", _TABLE, show_default="bag or id")
-    ] = None
-    label_column: Annotated[
-        str | None, _option("A heading, or a number; -1 is the last.", _TABLE, show_default="label")
-    ] = None
-    ignore_column: Annotated[
-        list[str] | None, _option("A column that is no coordinate. Repeatable.", _TABLE)
-    ] = None
-    labels: Annotated[
-        Literal["binary", "names"] | None, _option("Whether 0 and 1 are truth values.", _TABLE)
-    ] = None
-    decimal: Annotated[
-        Literal["point", "comma"] | None, _option("The decimal mark, if in doubt.", _TABLE)
-    ] = None
+    files: Sequence[str]
+    options: ReadOptions = field(default_factory=ReadOptions)
 
-    def records(self, progress: bool = True) -> Iterator["Record"]:
-        """Each record's key and value, under a progress bar if standard error is a terminal."""
-        from stream_gp.datasets._formats import detect
-        from stream_gp.datasets._jsonl import read_records
-        from stream_gp.datasets._records import encoded
-        from stream_gp.datasets._source import Source
+    def for_merging(self, scans: int) -> "Inputs":
+        """For a model that merges so many scans into a bag."""
+        return replace(self, options=replace(self.options, merging=scans > 1))
 
-        if self.file == "-" and (not sys.stdin or sys.stdin.isatty()):
+    def items(self, progress: bool = True) -> Iterator["Item"]:
+        """The feed with no label held back, under a progress bar on a terminal."""
+        from stream_gp.datasets._feed import read_feed
+
+        if "-" in self.files and (not sys.stdin or sys.stdin.isatty()):
             raise ValueError("nothing is piped to standard input: pipe a file in, or name one")
         with _progress_bar(progress and sys.stderr.isatty()) as report:
-            source = Source(self.file, report)
-            form = detect(source)
-            self._check_options(source, form)
-            if form == "jsonl":
-                yield from read_records(source, self.delay)
-            else:
-                messages = self._scans(source) if form == "carmen" else self._bags(source, form)
-                yield from encoded(messages, self.delay)
+            yield from read_feed(self.files, self.options, report)
 
-    def _check_options(self, source: "Source", form: str) -> None:
-        """An option that does nothing means that the file is not what the user thinks it is."""
-        what, allowed = _FORMATS[form]
-        for field in fields(self)[2:]:
-            if getattr(self, field.name) != field.default and field.name not in allowed:
-                flag = "--" + field.name.replace("_", "-")
-                raise source.error(None, f"{flag} does not apply, since this is {what}")
+    def records(self, progress: bool = True) -> Iterator["Record"]:
+        """The feed as the service takes it."""
+        from stream_gp.datasets._records import as_record, delayed
 
-    def _scans(self, source: "Source") -> Iterator["Message"]:
-        from stream_gp.datasets._carmen import read_scans
-        from stream_gp.datasets._records import labelled
-
-        landmarks = _landmarks(self.landmark or [])
-        unvisited = set(landmarks)
-        for number, scan in enumerate(read_scans(source, self.max_range)):
-            label = scan.label(landmarks)
-            unvisited -= {label}
-            message = {"id": f"{self.id_prefix}scan-{number}"} | scan.fields(
-                self.emit, self.north_up
-            )
-            yield labelled(message, label)
-        for name in sorted(unvisited):
-            source.warn(None, f"no scan was taken within the landmark {name!r}")
-
-    def _bags(self, source: "Source", form: str) -> Iterator["Message"]:
-        from stream_gp.datasets._arff import read_arff
-        from stream_gp.datasets._columns import Layout
-        from stream_gp.datasets._records import labelled
-        from stream_gp.datasets._table import read_table
-
-        ignore = tuple(self.ignore_column or ())
-        layout = Layout(self.bag_column, self.label_column, ignore, self.labels, self.decimal)
-        for bag in (read_arff if form == "arff" else read_table)(source, layout):
-            yield labelled(
-                {"id": self.id_prefix + bag.id, "points": bag.points.tolist()}, bag.label
-            )
-
-
-def _landmarks(texts: list[str]) -> dict[str, tuple[float, float, float]]:
-    landmarks = {}
-    for text in texts:
-        name, _, place = (part.strip() for part in text.rpartition("="))
-        try:
-            x, y, radius = map(float, place.split(","))
-        except ValueError:
-            x = y = radius = math.nan
-        if not (name and math.isfinite(x + y) and radius > 0):
-            raise ValueError(f"--landmark {text!r} is not NAME=X,Y,RADIUS, with a positive radius")
-        if name in landmarks:
-            raise ValueError(f"--landmark {name!r} is given twice")
-        landmarks[name] = x, y, radius
-    return landmarks
+        return map(as_record, delayed(self.items(progress), self.options.delay))
 
 
 @contextmanager
@@ -158,19 +80,24 @@ def _progress_bar(shown: bool) -> Iterator["Progress | None"]:
 
 def with_inputs(command: Callable[..., None]) -> Callable[..., None]:
     """Replace the command's `inputs` parameter by the file argument and the input options."""
-    shared = inspect.signature(Inputs).parameters
+    shared = {
+        name: parameter
+        for name, parameter in inspect.signature(ReadOptions).parameters.items()
+        if name in ReadOptions.flags()
+    }
+    files = inspect.Parameter("files", inspect.Parameter.KEYWORD_ONLY, annotation=_Files)
     hints = get_type_hints(command, include_extras=True)
     own = [
         parameter.replace(annotation=hints[name])
         for name, parameter in inspect.signature(command).parameters.items()
         if name != "inputs"
     ]
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (files, *own, *shared.values())]
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        inputs = Inputs(**{name: given.pop(name) for name in shared})
-        command(inputs=inputs, **given)
+        options = ReadOptions(**{name: given.pop(name) for name in shared})
+        command(inputs=Inputs(given.pop("files"), options), **given)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

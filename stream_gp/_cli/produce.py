@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from stream_gp._cli.inputs import Inputs, with_inputs
+from stream_gp._cli.inputs import Inputs, MergeScans, with_inputs
 from stream_gp._cli.options import with_settings
 from stream_gp._kafka.settings import KafkaSettings
 
@@ -23,11 +23,13 @@ def produce(
     rate: Annotated[
         float | None, typer.Option(help="The most records to send a second.", min=0.001)
     ] = None,
+    merge_scans: MergeScans = 1,
 ) -> None:
-    """Send a file to a topic."""
+    """Send files to a topic."""
     from stream_gp._kafka import feeding
 
     fallback = os.fsencode(key) if key else None
+    inputs = inputs.for_merging(merge_scans)
     records = ((own or fallback, value) for own, value in inputs.records())
     first = list(itertools.islice(records, 1))  # an unreadable file must not create a topic
     count = feeding.produce(kafka, itertools.chain(first, records), rate)

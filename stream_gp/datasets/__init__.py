@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from stream_gp.datasets._arff import Arff
-from stream_gp.datasets._carmen import LaserLog
 from stream_gp.datasets._fleet import Fleet
-from stream_gp.datasets._jsonl import JsonLines
+from stream_gp.datasets._formats.arff import Arff
+from stream_gp.datasets._formats.carmen import LaserLog
+from stream_gp.datasets._formats.jsonl import JsonLines
+from stream_gp.datasets._formats.table import Table, from_frame
 from stream_gp.datasets._patterns import Patterns
 from stream_gp.datasets._robot import Robot
-from stream_gp.datasets._table import Table, from_frame
 
 if TYPE_CHECKING:
     from stream_gp.datasets._track import DriftTrack

@@ -1,18 +1,20 @@
 """Which columns of a table hold the bag, the label and the coordinates."""
 
+import math
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
-from typing import Literal
+from typing import Literal, get_args
 
 from stream_gp.datasets._labels import LabelKind, is_truth
-from stream_gp.datasets._numbers import Numbers, is_number
+from stream_gp.datasets._numbers import Numbers, is_absent, is_number
 from stream_gp.datasets._source import Origin, quoted
 from stream_gp.datasets._spool import Piece
 
 Column = str | int
+RowKind = Literal["point", "bag", "scan", "signature"]
 Row = tuple[int, list[str]]  # a line's number, and its cells
 Header = tuple[int | None, list[str]]
 
@@ -35,6 +37,9 @@ class Layout:
     ignore: Sequence[Column] = ()
     labels: LabelKind | None = None
     decimal: Literal["point", "comma"] | None = None
+    row: RowKind = "point"
+    point_size: int | None = None
+    drop_missing: bool = False
 
     def __post_init__(self) -> None:
         if self.labels not in (None, "binary", "names"):
@@ -43,6 +48,10 @@ class Layout:
             raise ValueError(f"decimal must be 'point' or 'comma', not {self.decimal!r}")
         if isinstance(self.ignore, str):
             raise ValueError("ignore must be a list of columns, not one name")
+        if self.row not in get_args(RowKind):
+            raise ValueError(f"row must be one of {get_args(RowKind)}, not {self.row!r}")
+        if self.point_size is not None and (self.row != "bag" or self.point_size < 1):
+            raise ValueError("--point-size is a positive number, and needs --row bag")
 
     def headings(self) -> set[str]:
         """The names that mark a row as the header."""
@@ -58,8 +67,10 @@ class Columns:
     def __init__(
         self, origin: Origin, header: Header | None, sample: list[Row], layout: Layout
     ) -> None:
-        self._origin, self._header = origin, header
+        self._origin, self._header, self._layout = origin, header, layout
         self._line, cells = header or sample[0]
+        if layout.row == "bag" and not header:
+            cells = max((row for _, row in sample), key=len)
         self._titles = cells if header else [""] * len(cells)
         self._sample = [cells for _, cells in sample]
         used = [j for j in range(len(cells)) if self._titles[j] or any(self._cells(j))]
@@ -74,7 +85,7 @@ class Columns:
         tail: deque[Piece] = deque(maxlen=8)
         for line, cells in rows:
             try:
-                tail.append(Piece(line, *self._read(cells, numbers)))
+                tail.append(self._read(line, cells, numbers))
             except ValueError as error:
                 raise self._origin.error(line, str(error)) from None
             yield tail[-1]
@@ -85,11 +96,14 @@ class Columns:
             if not _STATISTIC.fullmatch(last.id):
                 break
 
-    def _read(self, cells: list[str], numbers: Numbers) -> tuple[str, str, list[float]]:
+    def _read(self, line: int, cells: list[str], numbers: Numbers) -> Piece:
+        if self._layout.row == "bag" and max(self.bag or 0, self.label or 0) < len(cells):
+            cells = cells + [""] * (self._width - len(cells))  # bags differ in size
         if len(cells) < self._width or any(cells[self._width :]):
             raise ValueError(f"the table has {self._width} columns, but this row has {len(cells)}")
-        id_, label = cells[self.bag], "" if self.label is None else cells[self.label]
-        if not id_:
+        id_ = f"row-{line}" if self.bag is None else cells[self.bag]
+        label = "" if self.label is None else cells[self.label]
+        if self.bag is not None and not id_:
             raise ValueError(f"the bag's id is missing, in {self._name(self.bag)}")
         if "\n" in id_ or "\n" in label:
             raise ValueError("a quotation mark is not closed on its line")
@@ -98,45 +112,64 @@ class Columns:
                 raise ValueError(f"{self._name(j)} has no heading, and was empty until this row")
         values = numbers.read_all([cells[j] for j in self.coordinates])
         values = values or [self._number(j, cells[j], numbers) for j in self.coordinates]
-        return _FLOAT_ID.sub(r"\1", id_), label, values
+        if self._layout.row == "point" and any(map(math.isnan, values)):
+            values = []
+        return Piece(line, _FLOAT_ID.sub(r"\1", id_), label, values)
 
     def _number(self, j: int, cell: str, numbers: Numbers) -> float:
         try:
-            return numbers.read(cell)
+            may_lack = self._layout.drop_missing or self._layout.row != "point"
+            return numbers.read_or_nan(cell) if may_lack else numbers.read(cell)
         except ValueError as error:
             hint = "; if this is no coordinate, give it to --label-column or --ignore-column"
             numeric = any(map(is_number, self._cells(j)))
             raise ValueError(f"in {self._name(j)}, {error}{'' if numeric else hint}") from None
 
-    def _roles(self, layout: Layout, used: list[int]) -> tuple[int, int | None, set[int]]:
+    def _roles(self, layout: Layout, used: list[int]) -> tuple[int | None, int | None, set[int]]:
         """The bag's column, the label's, and those to leave out."""
         left_out = {self._find(column) for column in layout.ignore}
         label = None if layout.label_column is None else self._find(layout.label_column)
         bag = None if layout.bag_column is None else self._find(layout.bag_column)
-        if bag in (None, 0) and label in (None, self._width - 1) and self._is_musk():
+        usual = layout.row == "point" and bag in (None, 0) and label in (None, self._width - 1)
+        if usual and self._is_musk():
             return 0, self._width - 1, left_out | {1}
         keys = [j for name in BAG_NAMES for j in self._titled(name) if j not in {label, *left_out}]
-        if bag is None and not keys:
+        if bag is None and not keys and layout.row == "point":
             raise self._error(self._no_bag_column())
-        bag = keys[0] if bag is None else bag
+        bag = keys[0] if bag is None and keys else bag
         if label is None:
             label = next((j for j in self._titled("label") if j not in {bag, *left_out}), None)
         index = takewhile(lambda j: _INDEX.fullmatch(self._titles[j]), used if self._header else [])
         for j in {*keys, *index} - {bag, label} - left_out:
             self._origin.warn(self._line, f"leaving out {self._name(j)}, as an index")
             left_out.add(j)
+        if label is None and layout.row != "point":
+            label = self._left_over([j for j in used if j not in {bag, *left_out}])
         return bag, label, left_out
 
+    def _left_over(self, columns: list[int]) -> int | None:
+        """The last column is the label if it cannot be a reading: it is text, or is left over."""
+        if len(columns) < 2:
+            return None
+        cells = self._cells(columns[-1])
+        size = self._layout.point_size or 2
+        odd_one = self._layout.row == "bag" and not self._header and len(columns) % size == 1
+        if not odd_one and all(is_number(cell) or is_absent(cell) for cell in cells):
+            return None
+        self._origin.warn(self._line, f"taking {self._name(columns[-1])} as the label")
+        return columns[-1]
+
     def _check(self) -> None:
-        if self.bag == self.label:
+        if self.bag is not None and self.bag == self.label:
             raise self._origin.error(None, "the bag and the label cannot be the same column")
         if not self.coordinates:
             raise self._error("no column is left for the coordinates")
+        counts = Counter(self.names)
         for j, name in zip(self.coordinates, self.names, strict=True):
             if self._header and not self._titles[j]:
                 cause = f"{self._name(j)} has no heading; give it one, or use --ignore-column"
                 raise self._error(cause)
-            if self.names.count(name) > 1:
+            if counts[name] > 1:
                 raise self._error(f"two columns are headed {quoted(name)}")
             if _BOOKKEEPING.fullmatch(name):
                 remark = (
@@ -182,12 +215,14 @@ class Columns:
         )
 
     def _no_bag_column(self) -> str:
+        rows = "; if each row is a whole scan or bag, give --row scan or --row bag"
         if self._header:
-            return f"no column is headed 'bag' or 'id'{self._seen()}; name it with --bag-column"
+            cause = f"no column is headed 'bag' or 'id'{self._seen()}"
+            return f"{cause}; name it with --bag-column{rows}"
         cause = "the table has no header, so give --bag-column and --label-column by number"
         if all(map(is_truth, self._cells(0))):
             return f"{cause} (it looks like --label-column 1 --bag-column 2)"
-        return f"{cause}, counting from 1"
+        return f"{cause}, counting from 1{rows}"
 
     def _seen(self) -> str:
         if not self._header:

@@ -3,11 +3,12 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
-from stream_gp.datasets._columns import Layout, Row
-from stream_gp.datasets._numbers import MISSING, is_number
+from stream_gp.datasets._columns import Header, Layout, Row
+from stream_gp.datasets._numbers import is_absent, is_number
 from stream_gp.datasets._source import Line, Source, readable
 
 # In order of trust: a comma may be decimal, and a space may be padding.
@@ -15,10 +16,17 @@ _DELIMITERS = "\t;|, "
 _HEAD = 100  # the lines that the guesses rest on
 
 
-def split_table(source: Source, layout: Layout) -> tuple[str, Row | None, Iterator[Row]]:
-    """The delimiter, the header if there is one, and the rows of data."""
-    filled = ((number, readable(line)) for number, line in source.peek() if line.strip())
-    head = list(islice(filled, _HEAD))
+class Cells(NamedTuple):
+    """A table, split up."""
+
+    header: Header | None
+    rows: Iterator[Row]
+    delimiter: str = ","
+    joints: Sequence[int] = ()  # the lines that repeat the header, among the rows read so far
+
+
+def split_table(source: Source, layout: Layout) -> Cells:
+    head = [(number, readable(line)) for number, line in islice(source.peek(), _HEAD)]
     for number, line in head:
         if "\0" in line:
             raise source.error(number, "this is binary data, not a table, a log or JSON Lines")
@@ -34,10 +42,11 @@ def split_table(source: Source, layout: Layout) -> tuple[str, Row | None, Iterat
     header, start = _top(source, [row for row in rows if _filled(row[1]) > 1], names)
     if header and all(map(is_number, filter(None, header[1]))):
         source.warn(header[0], "taking this row for the header, since it counts 0, 1, 2")
-    data = _rows(source, delimiter, header, start)
+    joints: list[int] = []
+    data = _rows(source, delimiter, header, start, joints)
     if header and delimiter.isspace() and _has_row_names(header, rows):
         header = header[0], ["", *header[1]]
-    return delimiter, header, data
+    return Cells(header, data, delimiter, joints)
 
 
 def _has_row_names(header: Row, rows: list[Row]) -> bool:
@@ -80,7 +89,7 @@ def _top(source: Source, rows: list[Row], names: set[str]) -> tuple[Row | None, 
 
 def _is_heading(cells: list[str], names: set[str]) -> bool:
     """Whether a row holds no data. Data frames head their columns 0, 1, 2 by default."""
-    numbers = [cell for cell in cells if is_number(cell) or (cell and cell.casefold() in MISSING)]
+    numbers = [cell for cell in cells if is_number(cell) or (cell and is_absent(cell))]
     known = len(names & {cell.casefold() for cell in cells})
     counting = numbers == [str(i) for i in range(len(numbers))]
     if not numbers or known > 1:
@@ -88,7 +97,9 @@ def _is_heading(cells: list[str], names: set[str]) -> bool:
     return counting and (known > 0 or len(numbers) == _filled(cells) > 3)
 
 
-def _rows(source: Source, delimiter: str, header: Row | None, start: int) -> Iterator[Row]:
+def _rows(
+    source: Source, delimiter: str, header: Row | None, start: int, joints: list[int]
+) -> Iterator[Row]:
     numbers: list[int] = []  # of the lines in the current row
     padding = re.compile(f'" +(?={re.escape(delimiter)}|$)')
 
@@ -102,7 +113,9 @@ def _rows(source: Source, delimiter: str, header: Row | None, start: int) -> Ite
     try:
         for row in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True):
             cells = [cell.strip() for cell in row]
-            if any(cells) and not (header and cells == header[1]):  # joined files repeat it
+            if header and cells == header[1]:
+                joints.append(numbers[0])
+            elif any(cells):
                 yield numbers[0], cells
             numbers.clear()
     except csv.Error:

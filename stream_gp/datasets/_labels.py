@@ -24,6 +24,10 @@ def is_truth(text: str) -> bool:
     return _tidy(text).casefold() in _TRUTH
 
 
+def truth_of(text: str) -> bool:
+    return _TRUTH[_tidy(text).casefold()]
+
+
 def _tidy(text: str) -> str:
     """`1`, `+1`, `1.` and `1,0` are one label."""
     text = " ".join(text.strip("'").replace("\u2212", "-").split())

@@ -8,6 +8,7 @@ from stream_gp.datasets._source import Line, Origin, quoted
 
 MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"})
 
+_INFINITE = re.compile(r"[+-]?(inf|infinity|\u221e|nan)", re.IGNORECASE)
 _MARKS = {".": "point", ",": "comma"}
 _SPELLINGS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": " ", "'": " "})
 _NUMBER = re.compile(r"[+-]?(\d[\d., ]*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -17,6 +18,11 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., ])\d{3}(\1\d{3})*(?P<fraction>[.,]
 
 def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(_plain(cell)))
+
+
+def is_absent(cell: str) -> bool:
+    """Whether a cell stands for a number that is missing or not finite."""
+    return cell.casefold() in MISSING or bool(_INFINITE.fullmatch(cell))
 
 
 def _plain(cell: str) -> str:
@@ -62,9 +68,13 @@ class Numbers:
             return None
         return values if len(values) == len(cells) and math.isfinite(sum(values)) else None
 
+    def read_or_nan(self, cell: str) -> float:
+        return math.nan if is_absent(cell) else self.read(cell)
+
     def read(self, cell: str) -> float:
-        if cell.casefold() in MISSING:
-            raise ValueError("the value is missing; fill it in, or remove the row")
+        if is_absent(cell):
+            what = "the value is missing" if cell.casefold() in MISSING else f"{cell} is not finite"
+            raise ValueError(f"{what}; fill it in, or leave such points out with --drop-missing")
         text = _plain(cell)
         if grouped := _GROUPED.fullmatch(text):
             if grouped[1] == self._other and _DOUBTFUL.fullmatch(text) and not self._certain:

@@ -1,32 +1,31 @@
-"""The lines of a user's file, however it was compressed, encoded or piped."""
+"""The bytes or lines of a user's file, however it was compressed, encoded or piped."""
 
-import gzip
 import io
 import logging
 import os
 import sys
 import unicodedata
-import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+from xopen import xopen
 
 Line = tuple[int, str]
 Progress = Callable[[str, int, int | None], None]  # a stage's name, how much is done, and of what
 
-_LONGEST_LINE = 1 << 26
+_LONGEST_LINE = 1 << 26  # also the most text that is held while looking ahead
+_MOST_BLANK_LINES = 2_000_000  # in a row: more than a spreadsheet has
+_START = 256  # the bytes by which a binary format is known
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _FOREIGN = {
     b"PK\x03\x04": "a zip archive or a spreadsheet: unpack it, or save it as CSV",
     b"\xd0\xcf\x11\xe0": "a spreadsheet: save it as CSV",
     b"PAR1": "a Parquet file: save it as CSV",
-    b"\x93NUMPY": "a NumPy file: save it as CSV",
-    b"#ROSBAG": "a ROS bag: export its scans as JSON Lines",
     b"\x1f\x9d": "packed with compress: pipe it through zcat",
-    b"BZh9": "packed with bzip2: pipe it through bzcat",
-    b"\xfd7zXZ": "packed with xz: pipe it through xzcat",
-    b"\x28\xb5\x2f\xfd": "packed with zstd: pipe it through zstdcat",
 }
 
 _log = logging.getLogger("stream_gp.datasets")
@@ -42,12 +41,20 @@ class Origin:
     def __init__(self, name: str, unit: str, progress: Progress | None = None) -> None:
         self.name, self.unit = name, unit
         self.progress: Progress = progress or (lambda stage, done, total: None)
+        self.quiet = False  # for a first look at a file that will be read again
+        self._said: set[str] = set()
 
     def error(self, line: int | None, cause: str) -> InputError:
         return InputError(self._placed(line, cause))
 
     def warn(self, line: int | None, remark: str) -> None:
-        _log.warning("%s", self._placed(line, remark))
+        if not self.quiet:
+            _log.warning("%s", self._placed(line, remark))
+
+    def warn_once(self, line: int | None, remark: str) -> None:
+        if remark not in self._said:
+            self._said.add(remark)
+            self.warn(line, remark)
 
     def _placed(self, line: int | None, text: str) -> str:
         return (
@@ -56,57 +63,99 @@ class Origin:
 
 
 class Source(Origin):
-    """One pass over the numbered lines of a file, or of standard input if the path is `-`.
+    """One pass over a file, or over standard input if the path is `-`. It opens on first use.
 
-    Lines are stripped of their ends. Bytes that are not UTF-8 are kept as surrogates.
+    Iterating gives the numbered lines that are not blank, stripped of their ends. Bytes that are
+    not UTF-8 are kept as surrogates.
     """
 
     def __init__(self, path: str | os.PathLike[str], progress: Progress | None = None) -> None:
-        self._path = None if path == "-" else Path(path).expanduser()
-        super().__init__(str(self._path or "standard input"), "line", progress)
-        self._lines = self._read()
+        self.path = None if path == "-" else Path(path).expanduser()
+        super().__init__(str(self.path or "standard input"), "line", progress)
+        plain = Path(os.path.abspath(self.path or "robot"))  # noqa: PTH100 (a link keeps its name)
+        if plain.suffix.casefold() in _COMPRESSED:
+            plain = plain.with_suffix("")
+        self.is_folder = bool(self.path and self.path.is_dir())
+        self.can_reopen = self.is_folder or bool(self.path and self.path.is_file())  # not a pipe
+        self.suffix = plain.suffix.casefold()
+        self.robot = readable(plain.name if self.is_folder else plain.stem)
+        self._opened = ExitStack()
+        self._lines = self._read_lines()
         self._ahead: deque[Line] = deque()
 
-    def __iter__(self) -> Iterator[Line]:
-        while self._ahead:
-            yield self._ahead.popleft()
-        yield from self._lines
+    def __enter__(self) -> Self:
+        return self
 
-    def peek(self) -> Iterator[Line]:
-        """The first lines, read no sooner than they are asked for, and not used up."""
-        yield from list(self._ahead)
-        for line in self._lines:
-            self._ahead.append(line)
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
+
+    @cached_property
+    def stream(self) -> io.BufferedReader:
+        """The bytes, decompressed."""
+        file: Any = (
+            self._opened.enter_context(self.path.open("rb")) if self.path else sys.stdin.buffer
+        )
+        size, done = self.path.stat().st_size if self.path else 0, 0
+
+        def read_counted(buffer: Any) -> int:
+            nonlocal done
+            count: int = file.readinto1(buffer)
+            done += count
+            self.progress("Reading", done, size or None)
+            return count
+
+        def read_unpacked(buffer: Any) -> int:
+            try:
+                return int(unpacked.readinto1(buffer))
+            except Exception as error:  # each decompressor has exceptions of its own
+                cause = f"the compressed data is damaged or cut short ({error})"
+                raise self.error(None, cause) from None
+
+        packed = _buffered(read_counted)
+        unpacked: Any = xopen(packed, "rb", threads=0)
+        return packed if unpacked is packed else _buffered(read_unpacked)
+
+    @cached_property
+    def start(self) -> bytes:
+        """The first bytes, not used up. A folder has none."""
+        return b"" if self.is_folder else self.stream.peek(_START)[:_START]
+
+    def __iter__(self) -> Iterator[Line]:
+        while line := self._ahead.popleft() if self._ahead else next(self._lines, None):
             yield line
 
-    def _read(self) -> Iterator[Line]:
-        number = 0
-        with self._path.open("rb") if self._path else nullcontext(sys.stdin.buffer) as file:
-            size = self._path.stat().st_size if self._path else 0
-            counted = _Counted(file, lambda done: self.progress("Reading", done, size or None))
-            try:
-                with self._decoded(io.BufferedReader(counted, 1 << 16)) as text:
-                    while line := text.readline(_LONGEST_LINE):
-                        number += 1
-                        if len(line) == _LONGEST_LINE:
-                            raise self.error(number, "the line is longer than 64 MiB")
-                        # Joined files have a byte-order mark at each joint.
-                        yield number, line.rstrip("\n\x1a").lstrip("\ufeff")
-            except (EOFError, gzip.BadGzipFile, zlib.error):
-                raise self.error(number + 1, "the gzip data is damaged or cut short") from None
-            except UnicodeError:
-                raise self.error(number + 1, "the Unicode text is damaged or cut short") from None
+    def peek(self) -> Iterator[Line]:
+        """The next lines, read no sooner than they are asked for, and not used up."""
+        yield from list(self._ahead)
+        held = sum(len(text) for _, text in self._ahead)
+        while held < _LONGEST_LINE and (line := next(self._lines, None)):
+            self._ahead.append(line)
+            held += len(line[1])
+            yield line
 
-    def _decoded(self, stream: Any) -> io.TextIOWrapper:
-        if stream.peek(2).startswith(b"\x1f\x8b"):
-            stream = gzip.GzipFile(fileobj=stream)
-        start = stream.peek(64)[:64]
+    def _read_lines(self) -> Iterator[Line]:
         for magic, what in _FOREIGN.items():
-            if start.startswith(magic):
+            if self.start.startswith(magic):
                 raise self.error(None, f"this is {what}")
-        encoding = _encoding(start)
+        encoding = _encoding(self.start[:64])
         errors = "surrogateescape" if encoding == "utf-8" else "strict"
-        return io.TextIOWrapper(stream, encoding, errors)
+        text = io.TextIOWrapper(self.stream, encoding, errors)
+        number = last_filled = 0
+        try:
+            while line := text.readline(_LONGEST_LINE):
+                number += 1
+                if len(line) == _LONGEST_LINE:
+                    raise self.error(number, "the line is longer than 64 MiB")
+                # Joined files have a byte-order mark at each joint.
+                line = line.rstrip("\n\x1a").lstrip("\ufeff")
+                if line and not line.isspace():
+                    last_filled = number
+                    yield number, line
+                elif number - last_filled > _MOST_BLANK_LINES:
+                    cause = f"more than {_MOST_BLANK_LINES:,} blank lines in a row start here"
+                    raise self.error(last_filled + 1, cause)
+        except UnicodeError:
+            raise self.error(number + 1, "the Unicode text is damaged or cut short") from None
 
 
 def _encoding(start: bytes) -> str:
@@ -135,17 +184,14 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:37] + "...")
 
 
-class _Counted(io.RawIOBase):
-    """Reports how much of a stream has been read, and never waits to fill a buffer."""
+def _buffered(read: Callable[[Any], int]) -> io.BufferedReader:
+    """A stream over a function that fills a buffer. It never waits for more than one call."""
 
-    def __init__(self, stream: Any, report: Callable[[int], None]) -> None:
-        self._stream, self._report, self._done = stream, report, 0
+    class Raw(io.RawIOBase):
+        def readable(self) -> bool:
+            return True
 
-    def readable(self) -> bool:
-        return True
+        def readinto(self, buffer: Any) -> int:
+            return read(buffer)
 
-    def readinto(self, buffer: Any) -> int:
-        count: int = self._stream.readinto1(buffer)
-        self._done += count
-        self._report(self._done)
-        return count
+    return io.BufferedReader(Raw(), 1 << 16)

@@ -2,7 +2,8 @@
 
 import sqlite3
 from array import array
-from collections.abc import Iterable, Iterator
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import groupby
 from operator import itemgetter
@@ -11,8 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_gp.datasets._labels import Label, LabelKind, Labels
+from stream_gp.datasets._leaks import Leaks
 from stream_gp.datasets._source import Origin, quoted
 from stream_gp.encoders._mappings import Points
+
+_GROUPED = 0.8  # with fewer changes of bag than this a row, a table keeps each bag's rows together
 
 
 class Piece(NamedTuple):
@@ -41,12 +45,14 @@ def gather(
     kind: LabelKind | None,
     *,
     whole: bool = False,
+    joints: Sequence[int] = (),
 ) -> Iterator[FileBag]:
     """The bags, in the order of their first rows. Every error comes before the first bag.
 
-    If `whole`, each piece is a bag, and a repeated id is an error.
+    If `whole`, each piece is a bag, and a repeated id is an error. By the time that the pieces
+    end, `joints` holds the lines at which the header came again.
     """
-    labels = Labels(origin, kind)
+    labels, leaks = Labels(origin, kind), Leaks(origin, names)
 
     def rows() -> Iterator[tuple[int, str, str, bytes]]:
         for line, id_, label, values in pieces:
@@ -60,9 +66,12 @@ def gather(
             spool.executemany("INSERT INTO pieces VALUES (?, ?, ?, ?)", rows())
             meanings = labels.meanings()
             total = _check(origin, spool, meanings, whole)
+            _note_restarted_ids(origin, spool, total, joints)
             for done, bag in enumerate(_bags(spool, names, meanings), 1):
+                leaks.see(bag.points, bag.label)
                 yield bag
                 origin.progress("Bags", done, total)
+            leaks.note()
     except sqlite3.OperationalError as error:
         raise OSError(f"cannot spool to disk: {error}; set TMPDIR to a roomy folder") from None
 
@@ -96,6 +105,26 @@ def _check(
     ):
         origin.warn(line, f"{quoted(one)} and {quoted(other)} differ in case, so they are two bags")
     return count
+
+
+def _note_restarted_ids(
+    origin: Origin, spool: sqlite3.Connection, bags: int, joints: Sequence[int]
+) -> None:
+    """Two files that were joined may each have counted their bags from 1."""
+    ids = spool.execute("SELECT id FROM pieces ORDER BY rowid")
+    runs = sum(1 for _ in groupby(ids))
+    (rows,) = spool.execute("SELECT count(*) FROM pieces").fetchone()
+    comes_round = bags + 2 <= runs <= _GROUPED * rows
+    if not (joints or comes_round):
+        return
+    for id_, first, last, is_split in spool.execute(
+        "SELECT id, min(line), max(line), max(rowid) - min(rowid) >= count(*)"
+        " FROM pieces GROUP BY id ORDER BY min(line)"
+    ):
+        if (comes_round and is_split) or bisect(joints, first) != bisect(joints, last):
+            remark = f"bag {quoted(id_)} is on {origin.unit} {first} too, and is read as one bag"
+            origin.warn(last, f"{remark}; if the ids start again here, give the parts as two files")
+            return
 
 
 def _bags(

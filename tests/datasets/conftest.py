@@ -3,6 +3,7 @@ import json
 import pytest
 
 from stream_gp._cli.inputs import Inputs
+from stream_gp._read_options import ReadOptions
 
 
 @pytest.fixture
@@ -22,6 +23,7 @@ def messages(saved):
     """The messages that the commands get from a file with this content."""
 
     def read(content, **options):
-        return [json.loads(value) for _, value in Inputs(str(saved(content)), **options).records()]
+        inputs = Inputs([str(saved(content))], ReadOptions(**options))
+        return [json.loads(value) for _, value in inputs.records()]
 
     return read

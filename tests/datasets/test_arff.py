@@ -53,7 +53,7 @@ def test_empty_and_unlabelled_bags(messages):
         (CLEAN + 'c,"1,2",1,{5}', "line 12: the row has a weight"),
         (CLEAN + "{0 c}", "line 12: sparse rows"),
         (CLEAN.replace("@end bag\n", ""), "line 8: @attribute or @end should come here"),
-        (CLEAN.replace("@data", "@attribute z real\n@data"), "an id, one relational bag"),
+        (CLEAN.replace("@data", "@attribute z real\n@data"), "several labels ('class', 'z')"),
         (HEADER.removesuffix("@data\n"), "ends before its @data line"),
         (HEADER, "no rows of data"),
     ],

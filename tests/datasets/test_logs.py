@@ -26,7 +26,7 @@ ROBOT = f"ROBOTLASER1 0 {-NORTH} 3.14 {NORTH} 50 0.1 0 3 1 2 81.9 2 7 7 {POSE} 0
 )
 def test_forms_of_one_scan(messages, content):
     expected = {"id": "scan-0", "points": [[0, -1], [2, 0]], "odometry": [5, 5, NORTH]}
-    assert messages(content) == [expected]
+    assert messages(content, untracked=True) == [expected]
 
 
 def test_a_line_with_no_beginning_is_named(messages, caplog):
@@ -79,7 +79,7 @@ def test_raw_forms(messages, saved):
         (FRONT.replace("5 5", "nan 5"), {}, "the pose is not finite"),
         (ROBOT[: ROBOT.index(POSE) + 2], {}, "1 fields follow the ranges"),
         (ROBOT.strip() + " " + ROBOT, {}, "33 fields follow the ranges"),
-        ("ODOM 1 2 3\n", {}, "no FLASER or ROBOTLASER1 line"),
+        ("ODOM 1 2 3\n", {}, "no FLASER, ROBOTLASER1 or RAWLASER1 line"),
         (FRONT, {"landmark": ["a=1,2"]}, "is not NAME=X,Y,RADIUS"),
         (FRONT, {"landmark": ["a=1,2,-3"]}, "with a positive radius"),
         (FRONT, {"landmark": ["a=1,2,3", "a=4,5,6"]}, "given twice"),

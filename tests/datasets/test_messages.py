@@ -6,6 +6,7 @@ import pytest
 
 from stream_gp import datasets
 from stream_gp._cli.inputs import Inputs
+from stream_gp._read_options import ReadOptions
 from stream_gp.datasets._records import to_records
 
 
@@ -35,7 +36,7 @@ def test_separate_labels_and_forgetting_wait_in_order(messages):
 
 def test_a_delay_counts_the_bags_of_each_key(saved):
     content = lines(bag("a", label=True, key="k"), bag("b"), bag("c", key=7), bag("d", key="k"))
-    records = list(Inputs(str(saved(content)), delay=1).records())
+    records = list(Inputs([str(saved(content))], ReadOptions(delay=1)).records())
     assert [key for key, _ in records] == [b"k", None, b"7", b"k", b"k"]
     assert json.loads(records[-1][1]) == {"key": "k", "id": "a", "label": True}
 
@@ -43,9 +44,9 @@ def test_a_delay_counts_the_bags_of_each_key(saved):
 @pytest.mark.parametrize("delay", [0, 3])
 def test_bad_lines_go_on_byte_for_byte_and_are_named(saved, caplog, delay):
     content = [b"\xff\xfe", b'{"id": 1, "points": [[NaN]]}', b"[" * 9999, b'{"x": 1e999}', b"null"]
-    records = Inputs(str(saved(b"\r\n\n".join(content))), delay=delay).records()
+    records = Inputs([str(saved(b"\r\n\n".join(content)))], ReadOptions(delay=delay)).records()
     assert list(records) == [(None, line) for line in content]
-    assert re.findall(r"line (\d+): this is not a message", caplog.text) == ["1", "3", "5", "9"]
+    assert re.findall(r"line (\d+): this is not a message", caplog.text) == ["1", "5", "9"]
 
 
 def test_one_json_document_is_explained(messages):
@@ -81,7 +82,7 @@ def test_the_data_set_reads_one_key_and_raw_readings(saved):
         (lines(bag("a")) + "{", "line 2: this is not a message"),
         (lines(bag("a"), bag("a")), "line 2: there is already a bag"),
         (lines({"id": 1, "points": [[1], [1, 2]]}), "the points differ in length"),
-        (lines({"id": 1, "Points": [[1]]}), "needs an id, and a bag or a label"),
+        (lines({"id": 1, "Points": [[1]]}), "it has no `points`"),
         (lines(bag("a", key="k")), "no message has the key 'default'"),
     ],
 )

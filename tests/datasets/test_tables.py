@@ -115,7 +115,7 @@ def test_a_faulty_row_is_named_with_its_cause(messages, cause, where):
         (CLEAN, {"bag_column": "4", "label_column": "-1"}, "cannot be the same column"),
         (CLEAN + "c,1,1,2", {"labels": "binary"}, "line 5: the label '2' is not a truth value"),
         (CLEAN, {"north_up": True}, "--north-up does not apply, since this is a table"),
-        (gzip.compress(CLEAN.encode())[:-6], {}, "gzip data is damaged or cut short"),
+        (gzip.compress(CLEAN.encode())[:-6], {}, "compressed data is damaged or cut short"),
         (CLEAN.encode("utf-16")[:-1], {}, "text is damaged or cut short"),
         (b"PK\x03\x04...", {}, "a zip archive or a spreadsheet"),
     ],

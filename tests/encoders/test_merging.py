@@ -7,6 +7,7 @@ import pytest
 from stream_gp import _archive
 from stream_gp._cli.inputs import Inputs
 from stream_gp._pipeline.merging import Merger
+from stream_gp._read_options import ReadOptions
 from tests.support.feeds import new_pipeline, run, send
 
 POST = np.array([[1.0, 0.0]])
@@ -51,7 +52,8 @@ def test_a_restored_merger_carries_on_exactly():
 def test_raw_scans_and_points_give_the_same_merged_predictions(data, north_up):
     def outcome(emit):
         log = str(data / "orebro-corrected.log.gz")
-        inputs = Inputs(log, delay=5, landmark=["hall=0,0,5"], north_up=north_up, emit=emit)
+        options = ReadOptions(delay=5, landmark=["hall=0,0,5"], north_up=north_up, emit=emit)
+        inputs = Inputs([log], options).for_merging(2)
         pipeline = new_pipeline(merge_scans=3)
         return run(pipeline, inputs.records()), pipeline.models[b"default"].newest.tolist()
 

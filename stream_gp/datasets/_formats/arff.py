@@ -1,5 +1,6 @@
 """Weka's ARFF files. SciPy's reader holds a whole file in memory, and names no lines."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -7,12 +8,17 @@ from dataclasses import dataclass, field, replace
 
 from river.datasets import base
 
-from stream_gp.datasets._columns import Layout
+from stream_gp._events import Bag
+from stream_gp._read_options import ReadOptions
+from stream_gp.datasets._columns import Column, Layout
+from stream_gp.datasets._dialect import Cells
+from stream_gp.datasets._formats import Format
+from stream_gp.datasets._formats.table import Example, read_cells
 from stream_gp.datasets._labels import LabelKind
 from stream_gp.datasets._numbers import Numbers
+from stream_gp.datasets._rows import TABLE_OPTIONS, as_events, layout_of
 from stream_gp.datasets._source import Line, Source, quoted, readable
 from stream_gp.datasets._spool import FileBag, Piece, gather
-from stream_gp.datasets._table import Example, read_rows
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
@@ -23,9 +29,9 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 class Arff(base.Dataset):
     """The bags of a multi-instance ARFF file, as Weka writes them.
 
-    Such a file has three attributes: the bag's id, a relational attribute that holds its points,
-    and the label. It may be gzipped. A flat file is read as a table with a row for each point; it
-    needs an attribute named `bag` or `id`, and its last attribute is the label.
+    Its attributes are the bag's id, a relational attribute that holds its points, and the label.
+    It may be compressed. A flat file is read as a table with a row for each point; it needs an
+    attribute named `bag` or `id`, and its last attribute is the label.
 
     Parameters
     ----------
@@ -34,6 +40,8 @@ class Arff(base.Dataset):
     labels
         `"binary"` for truth values or `"names"` for text. By default the labels are truth values
         if all of them can be.
+    label_column
+        The attribute to take as the label, where there are several.
 
     Examples
     --------
@@ -56,13 +64,22 @@ class Arff(base.Dataset):
 
     """
 
-    def __init__(self, path: str | os.PathLike[str], *, labels: LabelKind | None = None) -> None:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        labels: LabelKind | None = None,
+        label_column: Column | None = None,
+    ) -> None:
         super().__init__(task=base.MULTI_CLF, n_features=None)
         self.path = path
         self.labels = labels
+        self.label_column = label_column
 
     def __iter__(self) -> Iterator[Example]:
-        return (bag.example() for bag in read_arff(Source(self.path), Layout(labels=self.labels)))
+        layout = Layout(label_column=self.label_column, labels=self.labels)
+        with Source(self.path) as source:
+            yield from (bag.example() for bag in _read_bags(source, layout))
 
 
 @dataclass
@@ -72,7 +89,7 @@ class _Header:
     inner: list[str] = field(default_factory=list)
 
 
-def read_arff(source: Source, layout: Layout) -> Iterator[FileBag]:
+def _read_bags(source: Source, layout: Layout) -> Iterator[FileBag]:
     stripped = ((number, readable(line).strip()) for number, line in source)
     lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
     header = _read_header(source, lines)
@@ -80,18 +97,51 @@ def read_arff(source: Source, layout: Layout) -> Iterator[FileBag]:
     if not header.relational:
         if layout.label_column is None and "label" not in map(str.casefold, header.names):
             layout = replace(layout, label_column=-1)  # Weka's convention
-        return read_rows(source, (None, header.names), rows, layout, ",")
-    if layout != Layout(labels=layout.labels):
-        raise source.error(None, "a relational ARFF file declares its own columns: give none")
-    if header.relational != [1] or len(header.names) > 3 or not header.inner:
-        raise source.error(None, "the attributes must be an id, one relational bag, and a label")
+        return read_cells(source, Cells((None, header.names), rows), layout)
+    if layout.bag_column is not None or layout.decimal or layout.row != "point":
+        cause = "--bag-column, --decimal and --row do not apply to a relational ARFF file"
+        raise source.error(None, cause)
+    if header.relational != [1] or not header.inner:
+        raise source.error(None, "the attributes must be an id, one relational bag, and labels")
     if len(set(header.inner)) < len(header.inner):
         raise source.error(None, "two of the bag's attributes have the same name")
+    label = _label_place(source, header.names, layout.label_column)
+    ignored = {_place(source, header.inner, column) for column in layout.ignore}
+    if not (kept := [j for j in range(len(header.inner)) if j not in ignored]):
+        raise source.error(None, "no attribute is left for the coordinates")
     pieces = (
-        Piece(number, id_, "".join(label), _points(source, number, bag, header.inner))
-        for number, (id_, bag, *label) in rows
+        Piece(
+            number,
+            values[0],
+            "" if label is None else values[label],
+            _points(source, number, values[1], header.inner, kept, layout.drop_missing),
+        )
+        for number, values in rows
     )
-    return gather(source, pieces, header.inner, layout.labels, whole=True)
+    return gather(source, pieces, [header.inner[j] for j in kept], layout.labels, whole=True)
+
+
+def _label_place(source: Source, names: list[str], column: Column | None) -> int | None:
+    if column is None and len(names) > 3:
+        listed = ", ".join(map(quoted, names[2:10])) + (", ..." if len(names) > 10 else "")
+        raise source.error(None, f"there are several labels ({listed}): give --label-column")
+    if column is None:
+        return 2 if len(names) == 3 else None
+    if (place := _place(source, names, column)) < 2:
+        raise source.error(None, f"{quoted(names[place])} is the bag or its id, not a label")
+    return place
+
+
+def _place(source: Source, names: list[str], column: Column) -> int:
+    """An attribute by its name, or by its number from 1, or from -1 at the end."""
+    for j, name in enumerate(names):
+        if str(column).casefold() == name.casefold():
+            return j
+    for j in range(len(names)):
+        if str(column) in (str(j + 1), str(j - len(names))):
+            return j
+    listed = ", ".join(map(quoted, names[:10]))
+    raise source.error(None, f"there is no attribute {quoted(str(column))} among {listed}")
 
 
 def _read_header(source: Source, lines: Iterator[Line]) -> _Header:
@@ -123,6 +173,10 @@ def _values(source: Source, number: int, text: str, names: list[str]) -> list[st
             raise source.error(number, "a quotation mark is not closed: is the line cut short?")
         values.append(_unquoted(value[1].strip()))
         position, more = value.end(), value[2][:1] in (",", "\t")
+    if len(values) < len(names):  # Weka parts values by spaces as well as by commas
+        spaced = re.findall(rf"{_QUOTED}|%.*|[^\s,%]+", text)
+        spaced = [_unquoted(value) for value in spaced if not value.startswith("%")]
+        values = spaced if len(spaced) == len(names) else values
     if len(values) == len(names) + 1 and re.fullmatch(r"\{[\d.]+\}", values[-1]):
         raise source.error(number, "the row has a weight, which a message cannot carry")
     if len(values) != len(names):
@@ -131,19 +185,22 @@ def _values(source: Source, number: int, text: str, names: list[str]) -> list[st
     return values
 
 
-def _points(source: Source, number: int, bag: str, names: list[str]) -> list[float]:
+def _points(
+    source: Source, number: int, bag: str, names: list[str], kept: list[int], drop_missing: bool
+) -> list[float]:
     numbers = Numbers()
+    read = numbers.read_or_nan if drop_missing else numbers.read
     values: list[float] = []
-    for row in filter(str.strip, [] if bag == "?" else bag.splitlines()):
+    for place, row in enumerate(filter(str.strip, [] if bag == "?" else bag.splitlines()), 1):
         cells = row.split(",")
-        if len(cells) != len(names) or not (point := numbers.read_all(cells)):
+        if len(cells) != len(names) or not (point := numbers.read_all([cells[j] for j in kept])):
             cells = _values(source, number, row.strip(), names)
             try:
-                point = [numbers.read(cell) for cell in cells]
+                point = [read(cells[j]) for j in kept]
             except ValueError as error:
-                place = len(values) // len(names) + 1
                 raise source.error(number, f"in point {place} of the bag, {error}") from None
-        values += point
+        if not any(map(math.isnan, point)):
+            values += point
     return values
 
 
@@ -151,3 +208,15 @@ def _unquoted(value: str) -> str:
     if value[:1] not in ("'", '"'):
         return value
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), value[1:-1])
+
+
+def _read(source: Source, options: ReadOptions) -> Iterator[Bag]:
+    return as_events(source, _read_bags(source, layout_of(options)), options)
+
+
+FORMAT = Format(
+    name="ARFF",
+    read=_read,
+    options=TABLE_OPTIONS,
+    sign=re.compile(r"@(relation|attribute)\s", re.IGNORECASE),
+)

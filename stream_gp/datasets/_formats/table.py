@@ -1,4 +1,4 @@
-"""Tables with a row a point: delimited text, UCI's MUSK layout, and data frames."""
+"""Tables: delimited text, UCI's MUSK layout, and data frames."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -7,10 +7,15 @@ from typing import Any, Literal
 
 from river.datasets import base
 
-from stream_gp.datasets._columns import Column, Columns, Header, Layout, Row
-from stream_gp.datasets._dialect import split_table
+from stream_gp._events import Bag
+from stream_gp._read_options import ReadOptions
+from stream_gp.datasets._beams import signature
+from stream_gp.datasets._columns import Column, Columns, Layout, RowKind
+from stream_gp.datasets._dialect import Cells, split_table
+from stream_gp.datasets._formats import Format
 from stream_gp.datasets._labels import Label, LabelKind
 from stream_gp.datasets._numbers import Numbers
+from stream_gp.datasets._rows import TABLE_OPTIONS, as_events, layout_of, unfolded
 from stream_gp.datasets._source import Origin, Source
 from stream_gp.datasets._spool import FileBag, gather
 
@@ -20,11 +25,11 @@ _SAMPLE_CELLS = 100_000
 
 
 class Table(base.Dataset):
-    """The bags of a table that has one row for each point: CSV, TSV, or UCI's MUSK layout.
+    """The bags of a table: CSV, TSV, or UCI's MUSK layout.
 
-    The delimiter, the decimal mark, the encoding and gzip are recognised. A bag's rows need not be
-    adjacent: they are gathered on disk, and bags come in the order of their first rows. A file
-    that could be read in two ways raises a `ValueError` that names the line.
+    The delimiter, the decimal mark, the encoding and compression are recognised. A bag's rows need
+    not be adjacent: they are gathered on disk, and bags come in the order of their first rows. A
+    file that could be read in two ways raises a `ValueError` that names the line.
 
     Parameters
     ----------
@@ -42,6 +47,14 @@ class Table(base.Dataset):
         if all of them can be.
     decimal
         `"point"` or `"comma"`, where the numbers leave it in doubt.
+    row
+        What a row holds: one `"point"`, a whole `"bag"`, or a `"scan"` or `"signature"`, which are
+        given as the `encoders` take them. Such whole rows need no column of ids.
+    point_size
+        The coordinates of each point in a row that holds a bag. By default the headings say, or
+        else it is 2.
+    drop_missing
+        Leave out the points that have a missing, NaN or infinite coordinate.
 
     Examples
     --------
@@ -64,13 +77,25 @@ class Table(base.Dataset):
         ignore: Sequence[Column] = (),
         labels: LabelKind | None = None,
         decimal: Literal["point", "comma"] | None = None,
+        row: RowKind = "point",
+        point_size: int | None = None,
+        drop_missing: bool = False,
     ) -> None:
         super().__init__(task=base.MULTI_CLF, n_features=None)
         self.path = path
-        self._layout = Layout(bag_column, label_column, ignore, labels, decimal)
+        self._layout = Layout(
+            bag_column, label_column, ignore, labels, decimal, row, point_size, drop_missing
+        )
 
     def __iter__(self) -> Iterator[Example]:
-        return (bag.example() for bag in read_table(Source(self.path), self._layout))
+        with Source(self.path) as source:
+            for bag in read_cells(source, split_table(source, self._layout), self._layout):
+                if self._layout.row == "scan":
+                    yield {"ranges": bag.points[0].tolist()}, bag.label
+                elif self._layout.row == "signature":
+                    yield {"signature": signature(bag.points[0].tolist()).values}, bag.label
+                else:
+                    yield bag.example()
 
 
 def from_frame(
@@ -80,6 +105,7 @@ def from_frame(
     label_column: Column | None = None,
     ignore: Sequence[Column] = (),
     labels: LabelKind | None = None,
+    drop_missing: bool = False,
 ) -> list[Example]:
     """Turn a data frame that has one row for each point into `(bag, label)` pairs.
 
@@ -98,6 +124,8 @@ def from_frame(
     labels
         `"binary"` for truth values or `"names"` for text. By default the labels are truth values
         if all of them can be.
+    drop_missing
+        Leave out the points that have a missing, NaN or infinite coordinate.
 
     Examples
     --------
@@ -117,12 +145,17 @@ def from_frame(
         return titles.index(name) + 1 if name in titles else name
 
     layout = Layout(
-        place(bag_column), place(label_column), list(map(place, ignore)), labels, "point"
+        place(bag_column),
+        place(label_column),
+        list(map(place, ignore)),
+        labels,
+        "point",
+        drop_missing=drop_missing,
     )
     values = zip(*(frame[title] for title in titles), strict=True)
     rows = ((number, [_text(value) for value in row]) for number, row in enumerate(values))
     header = (None, [str(title).strip() for title in titles])
-    return [bag.example() for bag in read_rows(origin, header, rows, layout, ",")]
+    return [bag.example() for bag in read_cells(origin, Cells(header, rows), layout)]
 
 
 def _text(value: Any) -> str:
@@ -130,14 +163,8 @@ def _text(value: Any) -> str:
     return "" if value is None or (text in ("nan", "<NA>") and not isinstance(value, str)) else text
 
 
-def read_table(source: Source, layout: Layout) -> Iterator[FileBag]:
-    delimiter, header, rows = split_table(source, layout)
-    return read_rows(source, header, rows, layout, delimiter)
-
-
-def read_rows(
-    origin: Origin, header: Header | None, rows: Iterator[Row], layout: Layout, delimiter: str
-) -> Iterator[FileBag]:
+def read_cells(origin: Origin, table: Cells, layout: Layout) -> Iterator[FileBag]:
+    header, rows, delimiter, joints = table
     sample = list(islice(rows, 1))
     if not sample:
         raise origin.error(None, "there are no rows of data")
@@ -150,6 +177,16 @@ def read_rows(
             (line, row[j]) for line, row in sample for j in columns.coordinates if j < len(row)
         )
         numbers = Numbers.guess(origin, cells, delimiter)
-    return gather(
-        origin, columns.pieces(chain(sample, rows), numbers), columns.names, layout.labels
-    )
+    pieces, names = columns.pieces(chain(sample, rows), numbers), columns.names
+    if layout.row == "bag":
+        pieces, names = unfolded(origin, pieces, names, layout)
+    return gather(origin, pieces, names, layout.labels, whole=layout.row != "point", joints=joints)
+
+
+def _read(source: Source, options: ReadOptions) -> Iterator[Bag]:
+    layout = layout_of(options)
+    return as_events(source, read_cells(source, split_table(source, layout), layout), options)
+
+
+# It has no sign of its own: any text that no other format knows is read as a table.
+FORMAT = Format(name="a table", read=_read, options=TABLE_OPTIONS)

@@ -1,0 +1,163 @@
+"""Makes one feed of several files and folders."""
+
+import heapq
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby, islice
+from operator import itemgetter
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stream_gp._codecs.messages import decode
+from stream_gp._events import Bag, BagLabel, RefusedError
+from stream_gp._read_options import ReadOptions
+from stream_gp._settings import flag
+from stream_gp.datasets._formats import Format, claimed, formats, recognise
+from stream_gp.datasets._records import Item, Verbatim
+from stream_gp.datasets._source import InputError, Progress, Source
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".tra", ".tes")
+_NOT_DATA = re.compile(
+    r"(readme|licen[cs]e|notes?)(\.|$)|.*\.(md|names|ya?ml|png|jpe?g|pdf)$", re.I
+)
+_FIRST_ITEMS = 100  # among which a file's first time is sought
+
+
+@dataclass
+class _File:
+    source: Source  # a pipe's can be read only once; any other is opened afresh for each reading
+    format: Format
+    name: str  # of its robot, and what keeps its ids apart from another file's
+
+    def read(self, options: ReadOptions, quiet: bool = False) -> Iterator[Item]:
+        source = self.source
+        if source.path and source.can_reopen:
+            source = Source(source.path, source.progress)
+        source.robot, source.quiet = self.name, quiet
+        with source:
+            yield from self.format.read(source, options)
+
+
+def read_feed(
+    paths: Sequence[str], options: ReadOptions, progress: Progress | None = None
+) -> Iterator[Item]:
+    """The files' items, labels undelayed. Neighbours that have times are merged by them."""
+    files = [file for path in paths for file in _files(Source(path, progress), options)]
+    _check_options(files, options)
+    _name_apart(files, options)
+    if len(files) == 1:
+        yield from _with_ids(files[0], options, several=False)
+        return
+    starts = ((file, _first_time(file, options)) for file in files)
+    for _, group in groupby(starts, lambda pair: pair[1] is not None):
+        streams = [_timed(_with_ids(file, options), start) for file, start in group]
+        yield from (
+            item for _, item in heapq.merge(*streams, key=itemgetter(0)) if item is not None
+        )
+
+
+def _files(source: Source, options: ReadOptions) -> list[_File]:
+    if not (source.path and source.is_folder):
+        return [_File(source, _recognised(source) or formats()["table"], source.robot)]
+    if whole := claimed(source):
+        return [_File(source, whole, source.robot)]
+    if files := list(_files_within(source, source.path, options)):
+        return files
+    raise source.error(None, "the folder holds no file that can be read")
+
+
+def _files_within(parent: Source, folder: Path, options: ReadOptions) -> Iterator[_File]:
+    named = {Path(path).resolve() for path in (options.label_file, options.odometry_log) if path}
+    for path in sorted(folder.iterdir(), key=_natural_order):
+        if path.name.startswith(".") or path.resolve() in named:
+            continue
+        source = Source(path, parent.progress)
+        if source.is_folder and not claimed(source):
+            yield from _files_within(source, path, options)
+        elif _NOT_DATA.match(path.name) or not source.can_reopen:
+            source.warn(None, "passing over this file; name it to have it read")
+        elif found := _recognised(source):
+            yield _File(source, found, source.robot)
+        elif source.suffix in _TABLE_SUFFIXES:
+            yield _File(source, formats()["table"], source.robot)
+        else:
+            source.warn(None, "passing over this file; name it to have it read")
+
+
+def _recognised(source: Source) -> Format | None:
+    if not source.can_reopen:
+        return recognise(source)
+    with Source(source.name) as glance:  # closed again, since a folder may hold thousands
+        return recognise(glance)
+
+
+def _natural_order(path: Path) -> list[str | int]:
+    """So that run2 comes before run10."""
+    parts = re.split(r"([0-9]+)", path.name)
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
+
+
+def _check_options(files: list[_File], options: ReadOptions) -> None:
+    """An option that does nothing means that a file is not what the user thinks it is."""
+    allowed = {"delay"}.union(*(file.format.options for file in files))
+    for name in options.given():
+        if name not in allowed:
+            cause = f"{flag(name)} does not apply, since this is {files[0].format.name}"
+            raise files[0].source.error(None, cause)
+    if options.robot is not None and len(files) > 1:
+        raise InputError("--robot names the robot of one file; several are named after their files")
+    if options.robot == "":
+        raise InputError("--robot needs a name")
+
+
+def _name_apart(files: list[_File], options: ReadOptions) -> None:
+    """Where two files have one name, say more of their paths."""
+    if options.robot:
+        files[0].name = options.robot
+    for _, group in groupby(sorted(files, key=lambda file: file.name), lambda file: file.name):
+        alike = list(group)
+        paths = [Path(file.source.name).absolute().parts for file in alike]
+        if len(set(paths)) < len(paths):
+            raise alike[0].source.error(None, "it is given twice")
+        depth = 1
+        while len({parts[-depth:] for parts in paths}) < len(paths):
+            depth += 1
+        for file, parts in zip(alike, paths, strict=True) if len(alike) > 1 else ():
+            file.name = "/".join(parts[-depth:])
+
+
+def _with_ids(file: _File, options: ReadOptions, several: bool = True) -> Iterator[Item]:
+    """A robot's ids are its own. Other bags' ids get their file's name, if there are several."""
+    for item in file.read(options):
+        if isinstance(item, Bag | BagLabel):
+            prefix = options.id_prefix + (f"{file.name}/" if several and item.robot is None else "")
+            yield replace(item, id=f"{prefix}{item.id}") if prefix else item
+        else:
+            yield item
+
+
+def _first_time(file: _File, options: ReadOptions) -> float | None:
+    if not (file.format.timed and file.source.can_reopen):
+        return None
+    times = map(_time_of, islice(file.read(options, quiet=True), _FIRST_ITEMS))
+    return next((time for time in times if time is not None), None)
+
+
+def _timed(items: Iterator[Item], start: float | None) -> Iterator[tuple[float, Item | None]]:
+    """Each item with its time, or else the last one. With no `start`, all the times are equal."""
+    time = start or 0.0
+    yield time, None  # so that the merge opens a file only when it reaches the file's start
+    for item in items:
+        if start is not None and (own := _time_of(item)) is not None:
+            time = own
+        yield time, item
+
+
+def _time_of(item: Item) -> float | None:
+    if isinstance(item, Verbatim) and "time" in item.fields:
+        with suppress(RefusedError):
+            item = decode(item.value)
+    return getattr(item, "time", None)
