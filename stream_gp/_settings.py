@@ -65,11 +65,11 @@ class ModelSettings(Settings, frozen=True):
         float, Meta(gt=0, lt=1, description="The least probability that counts as a match.")
     ] = 0.5
     window: Annotated[
-        int, Meta(ge=1, description="Bags of a key for which an id is kept and a label may come.")
+        int, Meta(ge=1, description="Bags for which a label may come; if tracked, per robot.")
     ] = 10_000
     max_waiting_mb: Annotated[
-        int, Meta(ge=1, description="Megabytes of points that a key keeps for late labels.")
-    ] = 64
+        int, Meta(ge=1, description="Megabytes of readings that a key keeps for late labels.")
+    ] = 128
     max_points: Annotated[int, Meta(ge=1, description="The most points in a bag.")] = 20_000
     max_dimensions: Annotated[
         int, Meta(ge=1, le=4096, description="The most coordinates a point.")
@@ -78,6 +78,16 @@ class ModelSettings(Settings, frozen=True):
         int, Meta(ge=1, le=1024, description="The most landmarks a model.")
     ] = 1000
     max_models: Annotated[int, Meta(ge=1, description="The most models a partition.")] = 10_000
+    max_robots: Annotated[int, Meta(ge=1, le=10_000, description="The most robots a key.")] = 100
+    robot_silence: Annotated[
+        float,
+        Meta(gt=0, description="Seconds of the others' bags after which a robot is forgotten."),
+    ] = 1200.0
+
+    @property
+    def allows_tracking(self) -> bool:
+        """Another classifier, or merging, asks for the bags to be compared as they are."""
+        return self.classifier == "landmark" and self.merge_scans == 1
 
 
 # These do not touch what has been learned, so they may change between runs.
@@ -90,6 +100,8 @@ FREE_SETTINGS = frozenset(
         "max_dimensions",
         "max_landmarks",
         "max_models",
+        "max_robots",
+        "robot_silence",
     }
 )
 

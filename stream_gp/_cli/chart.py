@@ -7,7 +7,7 @@ from rich.text import Text
 
 from stream_gp._monitoring.rolling import describe
 from stream_gp._pipeline.counts import mistakes
-from stream_gp._pipeline.model import Model
+from stream_gp._pipeline.site import Site
 
 _WIDTH = 60  # of a bar at 50%
 
@@ -20,7 +20,7 @@ class Chart:
         self._changes, self._step = changes, step
         self._labels = self._mistakes = 0
 
-    def update(self, model: Model) -> None:
+    def update(self, model: Site) -> None:
         watch = model.watch
         if watch.labels == self._labels:
             return

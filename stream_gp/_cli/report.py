@@ -15,7 +15,7 @@ def summarise(pipeline: Pipeline) -> dict[str, Any]:
     for model in models.values():
         total.update(model.counts)
     refused = pipeline.drain().refused
-    held = sum(len(model.ledger.early) for model in models.values())
+    held = sum(model.waiting_labels for model in models.values())
     return _scores(total) | {
         "labels_without_bag": total["expired_labels"] + held,
         "rejected": refused.total(),

@@ -12,12 +12,12 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.utils import floatToGoString
 
+from stream_gp._events import REASONS
 from stream_gp._monitoring.assets import assets
 from stream_gp._monitoring.probes import Document, Probes
 from stream_gp._monitoring.series import model_series
 from stream_gp._monitoring.view import ModelView
 from stream_gp._pipeline import Pipeline
-from stream_gp._pipeline.messages import REASONS
 
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, np.inf)
 
@@ -86,7 +86,7 @@ class Monitor(Probes):
     def committed(self, partition: int, latencies: Sequence[float] = ()) -> None:
         """Count what the partition's pipeline has done since the last call."""
         pipeline, views = self._partitions[partition].pipeline, self._partitions[partition].views
-        touched, removed, refused = pipeline.drain()
+        touched, removed, refused, _ = pipeline.drain()
         with self._lock:
             self._refused.update(refused)
             for key in removed:

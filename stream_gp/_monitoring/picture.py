@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_gp import LandmarkClassifier
+from stream_gp._events import Label, Points
 from stream_gp._geometry.shapes import Region
 from stream_gp._monitoring.rolling import display
-from stream_gp._pipeline.messages import Label, Points
-from stream_gp._pipeline.model import Model
+from stream_gp._pipeline.site import Site
 
 _REGIONS = 12  # of each kind
 _VIEWS = 4
@@ -33,10 +33,10 @@ class Picture(NamedTuple):
     outlines: list[Outline]
 
 
-def picture(model: Model, landmark: str | None = None) -> Picture | None:
+def picture(model: Site, landmark: str | None = None) -> Picture | None:
     """Draw what is known of the named landmark, or else of the one that the bag is most like."""
-    bag, classifier = model.newest, model.classifier
-    if bag is None or bag.shape[1] != model.shape.dimension:
+    bag, classifier = model.newest, model.learner.estimator
+    if bag is None or bag.shape[1] != model.dimension:
         return None
     why = classifier.explain_one(dict(zip(classifier._names, bag.T, strict=False)))
     label = _choose(model, landmark, why.landmark)
@@ -65,10 +65,10 @@ def picture(model: Model, landmark: str | None = None) -> Picture | None:
     )
 
 
-def _choose(model: Model, asked: str | None, likeliest: Label | None) -> Label:
-    if not isinstance(model.classifier, LandmarkClassifier):
+def _choose(model: Site, asked: str | None, likeliest: Label | None) -> Label:
+    if not isinstance(model.learner.estimator, LandmarkClassifier):
         return True
-    named = (name for name in model.classifier.landmarks if display(name) == asked)
+    named = (name for name in model.learner.estimator.landmarks if display(name) == asked)
     return next(named, False if likeliest is None else likeliest)
 
 

@@ -10,7 +10,7 @@ from matplotlib.patches import Polygon
 
 from stream_gp._monitoring.picture import Picture, picture
 from stream_gp._pipeline import Pipeline
-from stream_gp._pipeline.model import Model
+from stream_gp._pipeline.site import Site
 
 _MODELS = 6
 _BLUE, _GREEN, _RED, _AMBER, _GREY = "#2563eb", "#0d8a5f", "#d92d20", "#c26a00", "#98a1b2"
@@ -35,7 +35,7 @@ def save_plot(pipeline: Pipeline, path: Path) -> None:
         figure.savefig(path, dpi=120)
 
 
-def _draw_curve(axes: Axes, name: str, model: Model) -> None:
+def _draw_curve(axes: Axes, name: str, model: Site) -> None:
     bags, ours, baseline = np.transpose(model.watch.curve_to_date(model.counts))
     axes.plot(bags, ours, color=_BLUE, linewidth=2, label="this model")
     axes.plot(bags, baseline, color=_GREY, label="repeating the last label")

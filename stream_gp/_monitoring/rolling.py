@@ -7,8 +7,8 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
+from stream_gp._events import Label
 from stream_gp._pipeline.drift.watch import ROLLING, Mark, Signal, Watch
-from stream_gp._pipeline.messages import Label
 from stream_gp.theory import confidence_limits
 
 MAX_LANDMARKS = 20

@@ -87,8 +87,8 @@ def _samples(view: ModelView, detailed: bool) -> Iterator[Sample]:
         yield "drift_active", about, bool(mark and view.model.watch.is_recent(mark))
     if detailed:
         yield from ((f"{name}_total", {}, moved[name]) for name in _COUNTED)
-        yield "waiting_bags", {}, len(view.model.ledger.waiting)
-        yield "waiting_labels", {}, len(view.model.ledger.early)
+        yield "waiting_bags", {}, view.model.waiting_bags
+        yield "waiting_labels", {}, view.model.waiting_labels
         yield from _rolling_samples(rolling)
 
 

@@ -47,7 +47,7 @@ def _detail(view: ModelView, landmark: str | None) -> dict[str, Any]:
         rolling, drawing = Rolling(model.watch), picture(model, landmark)
         curve = model.watch.curve_to_date(model.counts)
     return _row(view) | {
-        "waiting": len(model.ledger.waiting),
+        "waiting": model.waiting_bags,
         "error": rolling.error(),
         "precision": rolling.precision(),
         "recall": rolling.recall(),

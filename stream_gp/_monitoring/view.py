@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from stream_gp._monitoring.rolling import Rolling
-from stream_gp._pipeline.model import Model
+from stream_gp._pipeline.site import Site
 
 
 @dataclass
@@ -14,7 +14,7 @@ class ModelView:
     """The counts are committed ones. The model is live, and may be read only under `lock`."""
 
     name: str
-    model: Model
+    model: Site
     lock: threading.Lock
     inherited: Mapping[str, int]
     lifetime: Mapping[str, int]

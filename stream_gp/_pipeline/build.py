@@ -2,19 +2,12 @@
 
 from typing import Any
 
-import stream_gp
-from stream_gp._classifiers.base import BagClassifier
+from stream_gp._learner import CLASSIFIERS, Learner
 from stream_gp._settings import ModelSettings, SettingsError
 from stream_gp.regions import Regions
 
-_KINDS = {
-    "landmark": "LandmarkClassifier",
-    "pattern": "PatternClassifier",
-    "multi-instance": "MultiInstanceClassifier",
-}
 
-
-def new_classifier(settings: ModelSettings) -> BagClassifier:
+def new_learner(settings: ModelSettings) -> Learner:
     """Settings that are unset keep the classifier's own defaults."""
     parameters: dict[str, Any] = {"seed": settings.seed, "threshold": settings.threshold}
     if settings.rule:
@@ -30,5 +23,4 @@ def new_classifier(settings: ModelSettings) -> BagClassifier:
     }
     if given := {name: value for name, value in regions.items() if value is not None}:
         parameters["regions"] = Regions(**given)
-    kind: type[BagClassifier] = getattr(stream_gp, _KINDS[settings.classifier])
-    return kind(**parameters)
+    return Learner(CLASSIFIERS[settings.classifier](**parameters))

@@ -1,27 +1,36 @@
-"""One partition's models, as a deterministic function of its records."""
+"""One partition's sites, as a deterministic function of its records."""
 
 import threading
-from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 
-from stream_gp import LandmarkClassifier, _archive, _storage
-from stream_gp._archive import FormatError
-from stream_gp._classifiers.base import BagClassifier
 from stream_gp._codecs.messages import decode
-from stream_gp._events import DEFAULT_KEY, Event
-from stream_gp._pipeline import messages, snapshots
-from stream_gp._pipeline.build import new_classifier
-from stream_gp._pipeline.messages import Prediction, Reason, Refusal, RefusedError
+from stream_gp._events import (
+    DEFAULT_KEY,
+    Bag,
+    BagLabel,
+    Event,
+    Interval,
+    Odometry,
+    Reason,
+    RefusedError,
+    Rename,
+)
+from stream_gp._pipeline import checks, labelling, model_files, predicting, snapshots
+from stream_gp._pipeline.answers import Prediction, Refusal
+from stream_gp._pipeline.build import new_learner
+from stream_gp._pipeline.context import Context, OnScored, Ration
 from stream_gp._pipeline.model import Model
-from stream_gp._pipeline.shape import SETTLED, Shape
-from stream_gp._pipeline.snapshots import key_of as key_of
+from stream_gp._pipeline.site import Site
 from stream_gp._settings import FREE_SETTINGS, ModelSettings, SettingsError, flag
+from stream_gp._state import DamagedError, FormatError
+from stream_gp._state.pipeline import SETTINGS
 
-_MAX_DETAIL = 300
+_MAX_DETAIL = 300  # characters
+_RECENT_REFUSALS = 10
 
 
 class Activity(NamedTuple):
@@ -30,135 +39,95 @@ class Activity(NamedTuple):
     touched: set[bytes]
     removed: set[bytes]
     refused: Counter[Reason]
+    recent: deque[tuple[bytes, Reason, str]]  # the last refusals, each with its key and detail
+
+    @classmethod
+    def none(cls) -> "Activity":
+        return cls(set(), set(), Counter(), deque(maxlen=_RECENT_REFUSALS))
 
 
 class Pipeline:
-    """Predicts bags and learns from labels, with one model for each record key.
+    """Predicts bags and learns from labels, with one site for each record key.
 
-    One thread drives it. Others may look at its models while they hold `lock`.
+    One thread drives it. Others may look at its sites while they hold `lock`.
     """
 
     def __init__(self, settings: ModelSettings) -> None:
-        new_classifier(settings)  # settings that make no classifier fail now, not at a record
-        self.settings = settings
-        self.models: dict[bytes, Model] = {}
+        new_learner(settings)  # settings that make no classifier fail now, not at a record
+        self.models: dict[bytes, Site] = {}
         self.lock = threading.Lock()
-        self._activity = Activity(set(), set(), Counter())
+        self._context = Context(settings)
+        self._activity = Activity.none()
+        self._sizes: dict[bytes, int] = {}
+        self._nbytes = 0
+        self._unmeasured: set[bytes] = set()
         self._unsaved: set[bytes] = set()
-        self._stored: defaultdict[bytes, set[str]] = defaultdict(set)
+        self._stored: defaultdict[bytes, set[str]] = defaultdict(set)  # each key's part names
         self._stored_settings: ModelSettings | None = None
-        self._stale: set[str] = set()  # stored parts of models that were reset
+
+    # Records
 
     def process(
         self, key: bytes | None, value: bytes | None, time: float | None = None
     ) -> Prediction | Refusal | None:
-        """A bag gives a prediction, and a bad record a refusal. A label gives nothing."""
+        """Decode a record's value, and apply it."""
         try:
-            event = decode(value, self.settings)
+            event = decode(value, self._context.settings)
         except RefusedError as error:
-            return self.refuse(error.reason, error.detail)
+            return self.refuse(error.reason, error.detail, key)
         return self.apply(key, event, time)
 
     def apply(
         self, key: bytes | None, event: Event, time: float | None = None
     ) -> Prediction | Refusal | None:
+        """A bag gives a prediction, a bad event a refusal, and any other nothing.
+
+        `time` is the record's, in seconds since 1970. It stands for a bag's own if that has none.
+        """
+        key = key or DEFAULT_KEY
         try:
             with self.lock:
-                return self._apply(key or DEFAULT_KEY, event)
+                if site := self.models.get(key):
+                    self._touch(key)  # even a refused bag may count toward the site's dimension
+                    return _dispatch(site, event, time)
+                self._check_new_key(key)
+                site = Site(key, Model.untrained(self.settings), self._context)
+                prediction = _dispatch(site, event, time)
+                self.models[key] = site
+                self._touch(key)
+                return prediction
         except RefusedError as error:
-            return self.refuse(error.reason, error.detail)
+            return self.refuse(error.reason, error.detail, key)
 
-    def refuse(self, reason: Reason, detail: str) -> Refusal:
+    def refuse(self, reason: Reason, detail: str, key: bytes | None = None) -> Refusal:
+        refusal = Refusal(reason, detail[:_MAX_DETAIL])
         self._activity.refused[reason] += 1
-        return Refusal(reason, detail[:_MAX_DETAIL])
-
-    def _apply(self, key: bytes, event: Event) -> Prediction | None:
-        if model := self.models.get(key):
-            self._unsaved.add(key)  # even a refused bag may count toward the model's dimension
-        else:
-            model = self._new_model(key)
-        prediction = model.apply(event)
-        self.models[key] = model
-        self._unsaved.add(key)
-        self._activity.touched.add(key)
-        return prediction
-
-    def _new_model(self, key: bytes) -> Model:
-        if len(key) > messages.MAX_KEY_BYTES:
-            raise RefusedError("invalid_key", f"the key is over {messages.MAX_KEY_BYTES} bytes")
-        if key.decode(errors="replace").encode() != key:
-            raise RefusedError("invalid_key", "the key is not UTF-8")
-        if len(self.models) >= self.settings.max_models:
-            raise RefusedError("too_many_models", f"--max-models is {self.settings.max_models}")
-        return Model(self.settings)
+        key = (key or DEFAULT_KEY)[: checks.MAX_KEY_BYTES]
+        self._activity.recent.append((key, reason, refusal.detail))
+        return refusal
 
     def drain(self) -> Activity:
-        activity, self._activity = self._activity, Activity(set(), set(), Counter())
+        activity, self._activity = self._activity, Activity.none()
         return activity
 
-    def export(self, key: bytes | None) -> bytes | None:
-        """The key's classifier, as `stream_gp.save` writes it."""
-        model = self.models.get(key or DEFAULT_KEY)
-        return _storage.dumps(model.classifier) if model else None
+    def _check_new_key(self, key: bytes) -> None:
+        checks.check_key(key)
+        if len(self.models) >= self.settings.max_models:
+            raise RefusedError("too_many_models", f"--max-models is {self.settings.max_models}")
+        if not self.ration.new_keys:
+            detail = "the worker has no memory for another key: see --max-memory-mb"
+            raise RefusedError("over_budget", detail)
 
-    def seed(self, key: bytes | None, data: bytes) -> Refusal | None:
-        """Start a key afresh from a saved classifier."""
-        key = key or DEFAULT_KEY
-        try:
-            model = Model(self.settings) if key in self.models else self._new_model(key)
-            model.classifier = _servable(data, self.settings)
-        except RefusedError as error:
-            return self.refuse(error.reason, error.detail)
-        if dimension := model.classifier._dimension:
-            model.shape = Shape(dimension, SETTLED)
-        self.reset(key)
-        with self.lock:
-            self.models[key] = model
+    def _touch(self, key: bytes) -> None:
         self._unsaved.add(key)
+        self._unmeasured.add(key)
         self._activity.touched.add(key)
-        return None
 
-    def reset(self, key: bytes | None) -> None:
-        """Drop a key's model, its totals and its recent bags."""
-        key = key or DEFAULT_KEY
-        with self.lock:
-            self.models.pop(key, None)
-        self._unsaved.discard(key)
-        self._activity.touched.discard(key)
-        self._activity.removed.add(key)
-        self._stale |= {snapshots.name_of(key, part) for part in self._stored.pop(key, ())}
+    # Settings
 
-    def snapshot(self) -> dict[str, bytes | None]:
-        """The parts that have changed since the last snapshot. None marks one that has gone."""
-        parts: dict[str, bytes | None] = dict.fromkeys(sorted(self._stale))
-        if self.settings != self._stored_settings:
-            parts[snapshots.SETTINGS] = _archive.pack(self.settings)
-        for key in sorted(self._unsaved):
-            for part, data in snapshots.changed_parts(self.models[key]).items():
-                parts[snapshots.name_of(key, part)] = data
-                (self._stored[key].add if data else self._stored[key].discard)(part)
-        self._unsaved, self._stale, self._stored_settings = set(), set(), self.settings
-        return parts
-
-    @classmethod
-    def restore(cls, parts: Mapping[str, bytes]) -> "Pipeline":
-        """Rebuild a pipeline under its stored settings, so that a replay repeats the past."""
-        if snapshots.SETTINGS not in parts:
-            raise FormatError("the snapshot has no settings")
-        pipeline = cls(snapshots.unpack(parts[snapshots.SETTINGS], ModelSettings))
-        pipeline._stored_settings = pipeline.settings
-        by_key: defaultdict[bytes, dict[str, bytes]] = defaultdict(dict)
-        for name, data in parts.items():
-            if key := key_of(name):
-                by_key[key][name.rpartition("/")[2]] = data
-        for key, own in by_key.items():
-            try:
-                pipeline.models[key] = snapshots.restore_model(pipeline.settings, own)
-            except ValueError as error:
-                name = key.decode(errors="replace")
-                raise FormatError(f"the model {name!r} cannot be restored: {error}") from error
-            pipeline._stored[key] = set(own)
-        return pipeline
+    @property
+    def settings(self) -> ModelSettings:
+        return self._context.settings
 
     def adopt(self, settings: ModelSettings) -> bool:
         """Switch to new settings, if they keep what was learned valid. True if any differ."""
@@ -167,29 +136,153 @@ class Pipeline:
         if self.models and (fixed := [name for name in changed if name not in FREE_SETTINGS]):
             listed = ", ".join(f"{flag(name)}: {old[name]} -> {new[name]}" for name in fixed)
             raise SettingsError(f"the stored models were learned with other settings ({listed})")
-        self.settings = settings
-        for model in self.models.values():
-            model.settings, model.classifier.threshold = settings, settings.threshold
+        self._context.settings = settings
+        for site in self.models.values():
+            site.model.set_threshold(settings.threshold)
         return bool(changed)
 
+    @property
+    def learning(self) -> bool:
+        """If False, labels are scored and teach nothing."""
+        return self._context.learning
 
-def _servable(data: bytes, settings: ModelSettings) -> BagClassifier:
-    try:
-        classifier = _storage.loads(data)
-    except FormatError as error:
-        raise RefusedError("invalid_command", f"the model cannot be read: {error}") from None
-    if isinstance(classifier, LandmarkClassifier):
-        if classifier.background is not False:
-            raise RefusedError("invalid_command", "a served model needs background=False")
-        if not all(map(messages.is_landmark, classifier.landmarks)):
-            raise RefusedError("invalid_command", "landmarks must be strings, as labels are")
-    classifier.threshold = settings.threshold
-    return classifier
+    @learning.setter
+    def learning(self, value: bool) -> None:
+        self._context.learning = value
+
+    @property
+    def on_scored(self) -> OnScored | None:
+        return self._context.on_scored
+
+    @on_scored.setter
+    def on_scored(self, callback: OnScored | None) -> None:
+        self._context.on_scored = callback
+
+    # Memory
+
+    @property
+    def nbytes(self) -> int:
+        """About the most memory that the sites hold. It measures only those that have changed."""
+        while self._unmeasured:
+            key = self._unmeasured.pop()
+            self._nbytes -= self._sizes.pop(key, 0)
+            if site := self.models.get(key):
+                size = self._sizes[key] = site.nbytes
+                self._nbytes += size
+        return self._nbytes
+
+    @property
+    def ration(self) -> Ration:
+        return self._context.ration
+
+    @ration.setter
+    def ration(self, ration: Ration) -> None:
+        self._context.ration, most = ration, ration.waiting_bytes
+        with self.lock:
+            for key, site in self.models.items():
+                if most is not None and site.join.nbytes > most:
+                    site.join.shed(most)
+                    self._touch(key)
+
+    # Whole models
+
+    def labels(self, key: bytes | None) -> int:
+        """How many labels the key's model has had, counting a seeded model's own."""
+        site = self.models.get(key or DEFAULT_KEY)
+        return max(site.counts.get("labels", 0), site.learner.bags_learned) if site else 0
+
+    def export(self, key: bytes | None) -> bytes | None:
+        """The key's model, as a file that `stream_gp.load` opens."""
+        site = self.models.get(key or DEFAULT_KEY)
+        return model_files.export(site).dumps() if site else None
+
+    def seed(self, key: bytes | None, data: bytes) -> Refusal | None:
+        """Start a key afresh from a saved model."""
+        key = key or DEFAULT_KEY
+        try:
+            if key not in self.models:
+                self._check_new_key(key)
+            elif not self.ration.new_keys:
+                raise RefusedError("over_budget", "the worker has no memory for a seeded model")
+            site = model_files.seeded_site(key, data, self._context)
+        except RefusedError as error:
+            return self.refuse(error.reason, error.detail, key)
+        self.reset(key)
+        with self.lock:
+            self.models[key] = site
+        self._touch(key)
+        return None
+
+    def reset(self, key: bytes | None) -> None:
+        """Drop a key's model, its totals and its recent bags."""
+        key = key or DEFAULT_KEY
+        with self.lock:
+            self.models.pop(key, None)
+        self._touch(key)
+        self._activity.touched.discard(key)
+        self._activity.removed.add(key)
+
+    # Stored state
+
+    @property
+    def unsaved_bytes(self) -> int:
+        """About the size of the next snapshot, before compression."""
+        sites = filter(None, map(self.models.get, self._unsaved))
+        return sum(map(snapshots.unsaved_bytes, sites))
+
+    def changed_parts(self) -> Iterator[tuple[str, bytes | None]]:
+        """The parts that have changed since the last call, made one by one. None deletes a part.
+
+        Take them all before the next record.
+        """
+        if self.settings != self._stored_settings:
+            yield snapshots.SETTINGS, SETTINGS.dump(self.settings)
+        for key in sorted(self._unsaved):
+            for part, data in snapshots.changed_parts(self.models.get(key), self._stored[key]):
+                yield snapshots.name_of(key, part), data
+            if key not in self.models:
+                del self._stored[key]
+        self._unsaved, self._stored_settings = set(), self.settings
+
+    def snapshot(self) -> dict[str, bytes | None]:
+        return dict(self.changed_parts())
+
+    @classmethod
+    def restore(cls, parts: Mapping[str, bytes]) -> "Pipeline":
+        """Rebuild a pipeline under its stored settings, so that a replay repeats the past.
+
+        It reads each part once, key by key. Raises NewerError or DamagedError.
+        """
+        if snapshots.SETTINGS not in parts:
+            raise DamagedError("the snapshot has no settings")
+        with SETTINGS.checking():
+            pipeline = cls(SETTINGS.load(parts[snapshots.SETTINGS]))
+        pipeline._stored_settings = pipeline.settings
+        for name in parts:
+            if key := snapshots.key_of(name):
+                pipeline._stored[key].add(name.rpartition("/")[2])
+        for key, names in pipeline._stored.items():
+            try:
+                own = {name: parts[snapshots.name_of(key, name)] for name in sorted(names)}
+                pipeline.models[key] = snapshots.restore_site(key, own, pipeline._context)
+            except FormatError as error:
+                name = key.decode(errors="replace")
+                raise type(error)(f"the model {name!r} cannot be restored: {error}") from error
+        pipeline._unmeasured = set(pipeline.models)
+        return pipeline
 
 
-def warm_up(settings: ModelSettings) -> None:
-    """Compile or load the kernels, so that the first real records do not wait for them."""
-    pipeline, random = Pipeline(settings), np.random.default_rng(0)
-    for number in range(600):
-        bag = {"id": number, "points": random.random((4, 2)).tolist(), "label": number % 2 == 0}
-        pipeline.process(None, msgspec.json.encode(bag))
+def _dispatch(site: Site, event: Event, time: float | None) -> Prediction | None:
+    if isinstance(event, Bag):
+        return predicting.predict(site, event, time)
+    if isinstance(event, BagLabel):
+        labelling.label_bag(site, event)
+    elif isinstance(event, Odometry):
+        predicting.add_odometry(site, event)
+    elif isinstance(event, Interval):
+        labelling.label_interval(site, event)
+    elif isinstance(event, Rename):
+        labelling.rename(site, event)
+    else:
+        labelling.forget(site, event)
+    return None

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Literal, get_args
 
-from stream_gp._pipeline.messages import Label
+from stream_gp._events import Label
 
 Mistake = Literal["false_match", "missed_match", "wrong_landmark"]
 Symptom = Literal[Mistake, "contested_bags", "unrecognised_bags", "unfamiliar_bags"]
@@ -25,3 +25,8 @@ def mistakes(counts: Mapping[str, int]) -> int:
 
 def bags(counts: Mapping[str, int]) -> int:
     return counts.get("match", 0) + counts.get("no_match", 0)
+
+
+def knows_precision(counts: Mapping[str, int]) -> bool:
+    """Without `false` labels, a match made away from every landmark is never found out."""
+    return counts.get("labels", 0) > counts.get("landmark_labels", 0)

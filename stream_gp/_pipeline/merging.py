@@ -1,4 +1,4 @@
-"""Merges a key's last few scans by odometry, so that a bag shows more than one glance does."""
+"""Merges one robot's last few scans by odometry, so that a bag shows more than one glance does."""
 
 import math
 from collections import deque
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stream_gp.encoders._mappings import Points
+from stream_gp._events import Points, Pose, RefusedError
 
 _FAR = 1e12  # no coordinate below this can overflow when it is turned, moved or snapped
 
@@ -21,18 +21,30 @@ class Merger:
     def state(self) -> list[Points]:
         return list(self._recent)
 
-    def merge(self, points: Points, frame: tuple[float, float, float]) -> Points:
-        """Add a bag whose axes lie at `frame`, and give the recent bags' points in those axes."""
+    @property
+    def nbytes(self) -> int:
+        return sum(scan.nbytes for scan in self._recent)
+
+    def merge(self, points: Points, frame: Pose, max_points: float = math.inf) -> Points:
+        """Add a bag whose axes lie at `frame`, and give the recent bags' points in those axes.
+
+        The older bags are left out if the result would have more than `max_points`.
+        """
         if points.shape[1] != 2 and len(points):
-            raise ValueError(f"merging needs points in the plane, not in {points.shape[1]}-D")
+            detail = f"merging needs points in the plane, not in {points.shape[1]}-D"
+            raise RefusedError("invalid_points", detail)
         if not (np.abs(np.append(points, frame)) < _FAR).all():
-            raise ValueError(f"merging needs points and odometry below {_FAR:g} in size")
+            detail = f"merging needs points and odometry below {_FAR:g} in size"
+            raise RefusedError("invalid_points", detail)
         origin, angle = np.array(frame[:2]), frame[2]
         self._recent.append(_turned(points.reshape(-1, 2), angle) + origin)
-        seen = _turned(np.concatenate(self._recent) - origin, -angle)
-        # As complex numbers the rows sort many times faster than with `axis=0`. Zero drops -0.0.
-        cells = np.unique((np.rint(seen / self._cell) + 0.0).view(np.complex128))
-        return np.round(cells.view(np.float64).reshape(-1, 2) * self._cell, 9)
+        while True:
+            seen = _turned(np.concatenate(self._recent) - origin, -angle)
+            # As complex numbers the rows sort far faster than with `axis=0`. Zero drops -0.0.
+            cells = np.unique((np.rint(seen / self._cell) + 0.0).view(np.complex128))
+            if len(cells) <= max_points or len(self._recent) == 1:
+                return np.round(cells.view(np.float64).reshape(-1, 2) * self._cell, 9)
+            self._recent.popleft()
 
 
 def _turned(points: Points, angle: float) -> Points:

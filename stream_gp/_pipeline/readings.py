@@ -40,7 +40,7 @@ def to_points(reading: Reading, settings: ModelSettings, north_up: bool = True) 
 
 def _mapped(reading: Scan | Signature | Array, settings: ModelSettings, north_up: bool) -> Points:
     if isinstance(reading, Scan):
-        return _end_points(reading, (reading.heading or 0.0) if north_up else 0.0)
+        return end_points(reading, north_up)
     if isinstance(reading, Array):
         points = _mappings.cells(reading.cells, _MOST_COORDINATES)
         if b'"' in msgspec.json.encode(reading.cells):  # NumPy reads "1.5" as a number
@@ -53,7 +53,8 @@ def _mapped(reading: Scan | Signature | Array, settings: ModelSettings, north_up
     return _mappings.cells(reading.values)
 
 
-def _end_points(scan: Scan, heading: float) -> Points:
+def end_points(scan: Scan, north_up: bool = True) -> Points:
+    heading = (scan.heading or 0.0) if north_up else 0.0
     ranges, start, step = scan.ranges, scan.start, scan.step
     if scan.min_range:
         ranges = np.where(ranges < scan.min_range, 0.0, ranges)
@@ -64,12 +65,13 @@ def _end_points(scan: Scan, heading: float) -> Points:
     x, y, yaw = scan.mount
     points = _mappings.end_points(ranges, start + yaw, step, scan.max_range, heading)
     cos, sin = math.cos(heading), math.sin(heading)
-    return points + np.round([cos * x - sin * y, sin * x + cos * y], 6)
+    points += np.round([cos * x - sin * y, sin * x + cos * y], 6)
+    return points
 
 
 @kernel
 def _in_range(points: Points) -> bool:
-    inside = True
+    outside = 0
     for value in points.ravel():
-        inside &= abs(value) <= MAX_COORDINATE
-    return inside
+        outside += not abs(value) <= MAX_COORDINATE  # NaN fails every comparison
+    return outside == 0

@@ -6,6 +6,7 @@ import pytest
 
 from stream_gp import _archive
 from stream_gp._cli.inputs import Inputs
+from stream_gp._events import RefusedError
 from stream_gp._pipeline.merging import Merger
 from stream_gp._read_options import ReadOptions
 from tests.support.feeds import new_pipeline, run, send
@@ -34,7 +35,7 @@ def test_a_post_seen_from_many_poses_is_one_point():
 )
 def test_a_refused_bag_changes_nothing(points, frame):
     merger = Merger(scans=2, cell=0.5)
-    with pytest.raises(ValueError, match="merging needs"):
+    with pytest.raises(RefusedError, match="merging needs"):
         merger.merge(points, frame)
     assert merger.state() == []
 

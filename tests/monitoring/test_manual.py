@@ -5,7 +5,7 @@ from pathlib import Path
 
 from prometheus_client import generate_latest
 
-from stream_gp._pipeline.messages import REASONS
+from stream_gp._events import REASONS
 from stream_gp._settings import MetricsSettings, ModelSettings
 
 ROOT = Path(__file__).parents[2]

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from stream_gp._codecs.sizes import MAX_RECORD_BYTES
 from stream_gp._pipeline import Prediction, Refusal
-from stream_gp._pipeline.messages import MAX_RECORD_BYTES
-from stream_gp._pipeline.shape import SETTLED
+from stream_gp._pipeline.dimension import SETTLED
+from stream_gp._pipeline.join import expired
 from stream_gp.datasets import Patterns
 from stream_gp.datasets._records import to_records
 from tests.support.feeds import SQUARE, counts, new_pipeline, run, send
@@ -126,7 +127,7 @@ def test_landmarks_are_limited_until_one_is_forgotten():
     assert send(pipeline, id="early", points=SQUARE)["id"] == "early"
     send(pipeline, forget="a")
     assert send(pipeline, id="c", points=SQUARE, label="c")["id"] == "c"
-    assert set(pipeline.models[b"default"].classifier.landmarks) == {"b", "c"}
+    assert set(pipeline.models[b"default"].learner.landmarks) == {"b", "c"}
 
 
 def test_models_are_limited():
@@ -143,7 +144,8 @@ def test_a_pattern_model_takes_no_names():
 
 
 @pytest.mark.parametrize(("limit", "size"), [({"window": 500}, 1), ({"max_waiting_mb": 1}, 50)])
-def test_a_feed_that_never_labels_runs_in_flat_memory(limit, size):
+def test_a_feed_that_never_labels_runs_in_flat_memory(limit, size, monkeypatch):
+    monkeypatch.setattr(expired, "REMEMBERED", 1000)
     pipeline, used = new_pipeline(**limit), []
     template = b'{"id": %%d, "points": %b}' % json.dumps(SQUARE * size).encode()
     for number in range(8001):

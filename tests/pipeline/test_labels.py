@@ -4,7 +4,7 @@ import pytest
 
 from stream_gp import LandmarkClassifier
 from stream_gp._pipeline.counts import mistakes
-from stream_gp._pipeline.ledger import EARLY_LABELS
+from stream_gp._pipeline.join.labels import EARLY_LABELS
 from stream_gp.datasets import Patterns, Robot
 from stream_gp.datasets._records import to_records
 from tests.support.feeds import SQUARE, counts, new_pipeline, run, send
@@ -94,7 +94,7 @@ def test_the_first_label_stands():
     send(pipeline, id="early", label="dock")
     for bag_id in ("late", "inline", "early"):
         assert send(pipeline, id=bag_id, label="hall") == "duplicate_label"
-    assert list(pipeline.models[b"default"].classifier.landmarks) == ["dock"]
+    assert list(pipeline.models[b"default"].learner.landmarks) == ["dock"]
 
 
 def test_an_id_is_taken_for_exactly_the_window():

@@ -58,13 +58,22 @@ def test_a_snapshot_holds_only_what_changed():
         send(pipeline, b"k", id=number, points=SQUARE)
     save(pipeline, store)
     assert save(pipeline, store) == {}
+
+    def written():
+        parts = {
+            name.removeprefix("model/k/"): data for name, data in save(pipeline, store).items()
+        }
+        return {name: bool(data) for name, data in parts.items() if name not in ("head", "drift")}
+
     send(pipeline, b"k", id=1023, points=SQUARE)
-    assert save(pipeline, store).keys() == {"model/k/head", "model/k/3"}
+    assert written() == {"3": True, "waiting-1023": True, "expired-0": True}
     send(pipeline, b"k", id=300, label=True)
-    assert save(pipeline, store).keys() == {"model/k/head", "model/k/1", "model/k/classifier"}
+    assert written() == {"1": True, "classifier": True}
+    send(pipeline, b"k", id=1023, label=True)
+    assert written()["waiting-1023"] is False
     for number in range(1024, 1280):
         send(pipeline, b"k", id=number, points=SQUARE)
-    assert save(pipeline, store)["model/k/0"] is None
+    assert written()["0"] is False
 
 
 def test_keys_can_be_left_out_of_a_restore():
@@ -80,9 +89,9 @@ def test_free_settings_wait_until_they_are_adopted():
     run(pipeline, to_records(Patterns(100)))
     restored = Pipeline.restore(pipeline.snapshot())
     assert not restored.adopt(ModelSettings())
-    assert restored.models[b"default"].classifier.threshold == 0.5
+    assert restored.models[b"default"].learner.threshold == 0.5
     assert restored.adopt(ModelSettings(threshold=0.9, window=7))
-    assert restored.models[b"default"].classifier.threshold == 0.9
+    assert restored.models[b"default"].learner.threshold == 0.9
     assert restored.snapshot().keys() == {"settings"}
 
 
@@ -171,7 +180,8 @@ def test_fuzzed_parts_with_good_checksums_are_refused_or_usable(stored):
     ] * 8
     for _ in range(400):
         name = dice.choice(names)
-        part = _archive.pack(mutate(_archive.unpack(stored[name]), dice))
+        version = _archive.version_of(stored[name])
+        part = _archive.pack(mutate(_archive.unpack(stored[name], version), dice), version)
         try:
             pipeline = Pipeline.restore(stored | {name: part})
         except FormatError:

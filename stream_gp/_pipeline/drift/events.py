@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from stream_gp._compiled import kernel
-from stream_gp._pipeline.messages import Points
+from stream_gp._events import Points
 
 _COPY = 0.04  # a near copy's mean and spread are the same to within this share of the spread
 

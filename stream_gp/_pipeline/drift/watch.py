@@ -9,11 +9,11 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 
 from stream_gp._classifiers.base import Verdict
+from stream_gp._events import Label, Points
 from stream_gp._pipeline.counts import Counts, Symptom, kind_of_mistake, mistakes
 from stream_gp._pipeline.drift.alarm import BLOCK, Alarm, Tuning
 from stream_gp._pipeline.drift.events import Events
 from stream_gp._pipeline.drift.novelty import Novelty
-from stream_gp._pipeline.messages import Label, Points
 from stream_gp._state import DamagedError
 from stream_gp._state import drift as stored
 

@@ -1,14 +1,15 @@
 """How many coordinates a key's points have."""
 
-import msgspec
+from dataclasses import dataclass
 
-from stream_gp._pipeline.messages import RefusedError
+from stream_gp._events import RefusedError
 
 SETTLED = 100  # after this many bags the dimension is final
-_LEAST_RUN = 3
+_LEAST_RUN = 3  # bags in a row that it takes to outvote even a single one
 
 
-class Shape(msgspec.Struct):
+@dataclass(slots=True)
+class DimensionVote:
     """The first bag sets the dimension, but while a model is young the feed can outvote it."""
 
     dimension: int = 0

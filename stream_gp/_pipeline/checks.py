@@ -1,0 +1,41 @@
+"""The limits on an event's names and numbers. Those on its points are in `readings`."""
+
+import math
+
+from stream_gp._events import Name, Pose, Reason, RefusedError
+
+MAX_KEY_BYTES = 256
+MAX_TEXT = 1024  # characters of an id, a robot's name or a label
+
+_MAX_INTEGER = 10**MAX_TEXT
+
+
+def check_key(key: bytes) -> None:
+    if len(key) > MAX_KEY_BYTES:
+        raise RefusedError("invalid_key", f"the key is over {MAX_KEY_BYTES} bytes")
+    if key.decode(errors="replace").encode() != key:
+        raise RefusedError("invalid_key", "the key is not UTF-8")
+
+
+def text(name: Name, what: str, reason: Reason = "invalid_message") -> str:
+    # Python refuses to write out a huge integer.
+    if isinstance(name, str) or abs(name) < _MAX_INTEGER:
+        written = str(name)
+        if len(written) <= MAX_TEXT:
+            return written
+    raise RefusedError(reason, f"{what} is over {MAX_TEXT} characters")
+
+
+def text_bytes(name: str) -> int:
+    """The most memory that its characters take."""
+    return len(name) if name.isascii() else 4 * len(name)
+
+
+def check_time(time: float | None) -> None:
+    if time is not None and not math.isfinite(time):
+        raise RefusedError("invalid_message", "a time is NaN or infinite")
+
+
+def check_pose(pose: Pose) -> None:
+    if not all(map(math.isfinite, pose)):
+        raise RefusedError("invalid_points", "the odometry is NaN or infinite")

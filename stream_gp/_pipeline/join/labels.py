@@ -1,0 +1,203 @@
+"""Finds the bags that a label means, and holds the labels whose bags have yet to come."""
+
+from collections.abc import Iterator, Mapping
+
+from stream_gp._events import Label, RefusedError
+from stream_gp._pipeline.checks import text_bytes
+from stream_gp._pipeline.counts import Counts
+from stream_gp._pipeline.join.expired import ExpiredIds
+from stream_gp._pipeline.join.held import Held, HeldReadings
+from stream_gp._pipeline.join.intervals import HeldIntervals, Span
+from stream_gp._pipeline.join.window import Entry, Window
+from stream_gp._state import expect
+from stream_gp._state.pipeline import Head
+
+EARLY_LABELS = 1000  # the most that are held, and the number of bags for which each is held
+MAX_INTERVALS = 10_000
+
+_INTERVAL_LINGER = 600.0  # seconds that an interval outlives its end, for bags out of order
+_LABEL_BYTES = 400  # of memory for an early label, beside the characters of its names
+_EXPIRED_SHARE = 0.125  # of a ration of memory, for the ids of expired bags
+
+
+class LabelJoin:
+    """A bag has at most one label, and the first to reach it stands."""
+
+    def __init__(self, counts: Counts) -> None:
+        self.window = Window()
+        self.intervals = HeldIntervals()
+        self.early: dict[tuple[str | None, str], tuple[Label, int]] = {}  # by robot and id
+        self.expired = ExpiredIds()
+        self._readings = HeldReadings()
+        self._early_bytes = 0
+        self._counts = counts
+
+    @property
+    def nbytes(self) -> int:
+        bags = self.window.nbytes + self._readings.nbytes + self.expired.nbytes
+        return bags + self._early_bytes + self.intervals.nbytes
+
+    # Bags
+
+    def check_unused(self, bag_id: str, robot: str | None) -> None:
+        if self.window.find(bag_id, robot) is not None:
+            raise RefusedError("duplicate_id", f"a recent bag already has the id {bag_id!r}")
+
+    def claim(self, bag_id: str, robot: str | None, time: float | None) -> Label | None:
+        """The label that came ahead of a bag, if any. One by id wins over an interval."""
+        if self.early:
+            for key in ((robot, bag_id), (None, bag_id)):
+                if key in self.early:
+                    return self._release(key)
+        if robot is None or time is None or not self.intervals.count:
+            return None
+        return self.intervals.label_at(robot, time)
+
+    def add(self, entry: Entry, reading: Held | None = None) -> None:
+        """Take a bag into the window. An untracked one that waits must bring its reading."""
+        self.window.add(entry)
+        if reading is not None:
+            self._readings.add(entry.number, reading)
+
+    def reading_of(self, entry: Entry) -> Held | None:
+        return None if entry.packed_fix else self._readings[entry.number]
+
+    def settle(self, entry: Entry) -> None:
+        """End a bag's wait."""
+        if not entry.packed_fix:
+            self._readings.drop(entry.number)
+        self.window.settle(entry)
+
+    # Labels
+
+    def waiting_for(self, bag_id: str, robot: str | None) -> Entry | None:
+        """The bag that a label is for, or None if that is not in the window."""
+        window = self.window
+        if robot is not None:
+            entry = window.find(bag_id, robot) or window.find(bag_id, None)
+        elif len(entries := window.with_id(bag_id)) > 1:
+            entry = _only_waiting(entries)
+        else:
+            entry = entries[0] if entries else None
+        if entry is not None and not entry.waiting:
+            raise _duplicate(bag_id)
+        return entry
+
+    def hold(self, bag_id: str, robot: str | None, label: Label) -> None:
+        """A label that seems late is held too, in case its id is used again."""
+        if (robot, bag_id) in self.early:
+            raise _duplicate(bag_id)
+        self._hold((robot, bag_id), label, self.window.next)
+        self._counts["late_labels" if self.expired.has(bag_id, robot) else "early_labels"] += 1
+
+    def cover(self, robot: str, span: Span) -> list[Entry]:
+        """Hold an interval for the robot's bags to come, and give those in it that wait."""
+        entries = self.window.by_robot.get(robot, ())
+        inside = [e for e in entries if e.time is not None and span.start <= e.time <= span.end]
+        oldest, newest = (entries[0].time, entries[-1].time) if entries else (None, None)
+        self.intervals.add(robot, span)
+        if newest is not None:
+            self.intervals.drop_before(robot, newest - _INTERVAL_LINGER)
+        if not inside and (newest is None or newest < span.start):
+            self._counts["early_labels"] += 1
+        elif not inside and self.window.oldest and oldest is not None and span.end < oldest:
+            self._counts["late_labels"] += 1
+        while self.intervals.count > MAX_INTERVALS:
+            self.intervals.drop_one()
+            self._counts["expired_labels"] += 1
+        return [entry for entry in inside if entry.waiting]
+
+    def rename(self, old: Label, new: Label) -> None:
+        self.window.rename(old, new)
+        self.intervals.rename(old, new)
+        for key, (label, since) in self.early.items():
+            if label == old:
+                self._early_bytes += _label_size(key, new) - _label_size(key, old)
+                self.early[key] = new, since
+
+    def _hold(self, key: tuple[str | None, str], label: Label, since: int) -> None:
+        self.early[key] = label, since
+        self._early_bytes += _label_size(key, label)
+
+    def _release(self, key: tuple[str | None, str]) -> Label:
+        label, _ = self.early.pop(key)
+        self._early_bytes -= _label_size(key, label)
+        return label
+
+    # Limits
+
+    def expire(self, max_bags: int, max_bytes: int) -> None:
+        """Drop the oldest bags past either limit, and the early labels whose bags never came."""
+        window, readings = self.window, self._readings
+        while window.next - window.oldest > max_bags or readings.value_bytes > max_bytes:
+            self._drop_oldest_bag()
+        while self.early:
+            key, (_, since) = next(iter(self.early.items()))
+            if len(self.early) <= EARLY_LABELS and window.next - since < EARLY_LABELS:
+                break
+            self._release(key)
+            self._counts["expired_labels"] += 1
+
+    def shed(self, max_bytes: int) -> None:
+        """Fit a ration of memory. Labels go last, as they are small and took effort to make."""
+        while self.nbytes > max_bytes:
+            if self.expired.nbytes > _EXPIRED_SHARE * max_bytes:
+                self.expired.drop_page()
+            elif self.window.next > self.window.oldest:
+                self._counts["shed_bags"] += self._drop_oldest_bag()
+            elif self.early:
+                self._release(next(iter(self.early)))
+                self._counts["expired_labels"] += 1
+            else:
+                self.intervals.drop_one()
+                self._counts["expired_labels"] += 1
+
+    def _drop_oldest_bag(self) -> bool:
+        """True if it had no label."""
+        entry = self.window.pop_oldest()
+        if entry.waiting:
+            if not entry.packed_fix:
+                self._readings.drop(entry.number)
+            self.expired.add(entry.id, entry.robot)
+            self._counts["expired_bags"] += 1
+        return entry.waiting
+
+    # Stored state
+
+    @property
+    def unsaved_bytes(self) -> int:
+        held = self._readings.unsaved_bytes + self.intervals.unsaved_bytes + self._early_bytes // 8
+        return self.window.unsaved_bytes + held
+
+    def changed_parts(self) -> Iterator[tuple[str, bytes | None]]:
+        for store in (self.window, self._readings, self.intervals, self.expired):
+            yield from store.changed_parts()
+
+    def restore(self, head: Head, parts: Mapping[str, bytes]) -> None:
+        unsaved = self.window.restore(*head.window, parts)
+        waiting = list(self.window.waiting_entries())
+        expect(head.tracked or not any(entry.packed_fix for entry in waiting), "its waiting bags")
+        self._readings.restore({e.number for e in waiting if not e.packed_fix}, parts, unsaved)
+        self.intervals.restore(parts)
+        expect(self.intervals.count == head.intervals, "its intervals")
+        self.expired.restore(*head.expired_ids, parts)
+        for robot, bag_id, label, since in head.early_labels:
+            self._hold((robot, bag_id), label, since)
+
+
+def _only_waiting(entries: list[Entry]) -> Entry:
+    """The one bag that waits among several robots', or any of them if none does."""
+    waiting = [entry for entry in entries if entry.waiting]
+    if len(waiting) > 1:
+        robots = " and ".join(repr(entry.robot) for entry in waiting[1::-1])
+        detail = f"the robots {robots} each have a bag {waiting[0].id!r} that waits: add `robot`"
+        raise RefusedError("ambiguous_label", detail)
+    return (waiting or entries)[0]
+
+
+def _duplicate(bag_id: str) -> RefusedError:
+    return RefusedError("duplicate_label", f"the bag {bag_id!r} already has a label")
+
+
+def _label_size(key: tuple[str | None, str], label: Label) -> int:
+    return _LABEL_BYTES + text_bytes(f"{key[0]}{key[1]}{label}")

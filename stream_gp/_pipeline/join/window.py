@@ -1,0 +1,184 @@
+"""A key's recent bags: their ids, and what the labels of those that wait will need."""
+
+import struct
+import sys
+from collections import deque
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from stream_gp._events import Label, Points
+from stream_gp._pipeline.checks import text_bytes
+from stream_gp._pipeline.join.paging import numbered, pages_of
+from stream_gp._places.types import Fix
+from stream_gp._state import expect
+from stream_gp._state.pipeline import WINDOW_PAGE, Waiting, WindowPage
+
+_PAGE = 256  # bags
+_ENTRY_BYTES = 400  # of memory for an entry with its fix, beside the characters of its names
+_STORED_BYTES = 64  # about what an entry takes in a page
+_FIX = struct.Struct("<qdd")
+
+
+class Entry(msgspec.Struct, gc=False):
+    """A bag that has been predicted."""
+
+    number: int
+    id: str
+    robot: str | None
+    time: float | None
+    prediction: Label = False
+    last_label: Label = False  # what repeating the last label would have predicted
+    packed_fix: bytes | None = None
+    verdict: Any = None  # kept only for a caller that asks to see it with the label
+    waiting: bool = False
+    namesake: "Entry | None" = None  # the next older bag with this id, which is another robot's
+
+    @property
+    def fix(self) -> Fix | None:
+        """Where a tracked bag was taken."""
+        return Fix(*_FIX.unpack(self.packed_fix)) if self.packed_fix else None
+
+    def set_fix(self, fix: Fix) -> None:
+        self.packed_fix = _FIX.pack(*fix)
+
+
+class Window:
+    """Bags are numbered as they come, and leave oldest first."""
+
+    def __init__(self) -> None:
+        self.oldest = self.next = 0
+        self.waiting = 0
+        self.nbytes = 0
+        self.by_robot: dict[str, deque[Entry]] = {}
+        self._entries: deque[Entry] = deque()
+        self._by_id: dict[str, Entry] = {}
+        self._stored = range(0)  # pages
+        self._changed: set[int] = set()  # of those
+        self._saved_next = 0
+
+    def find(self, bag_id: str, robot: str | None) -> Entry | None:
+        entry = self._by_id.get(bag_id)
+        while entry is not None and entry.robot != robot:
+            entry = entry.namesake
+        return entry
+
+    def with_id(self, bag_id: str) -> list[Entry]:
+        """Every robot's bag that has this id."""
+        entries, entry = [], self._by_id.get(bag_id)
+        while entry is not None:
+            entries.append(entry)
+            entry = entry.namesake
+        return entries
+
+    def add(self, entry: Entry) -> None:
+        entry.namesake = self._by_id.get(entry.id)
+        self._by_id[entry.id] = entry
+        self._entries.append(entry)
+        if entry.robot is not None:
+            if entry.robot not in self.by_robot:
+                self.by_robot[entry.robot] = deque()
+            self.by_robot[entry.robot].append(entry)
+        self.next += 1
+        self.waiting += entry.waiting
+        self.nbytes += _size(entry)
+
+    def settle(self, entry: Entry) -> None:
+        """A waiting bag has had its label. Its id stays taken."""
+        entry.waiting, entry.packed_fix, entry.verdict = False, None, None
+        entry.prediction = entry.last_label = False
+        self.waiting -= 1
+        if entry.number < self._saved_next:
+            self._changed.add(entry.number // _PAGE)
+
+    def pop_oldest(self) -> Entry:
+        entry = self._entries.popleft()
+        newer = self._by_id[entry.id]
+        if newer is entry:
+            del self._by_id[entry.id]
+        else:
+            while newer.namesake is not entry and newer.namesake is not None:
+                newer = newer.namesake
+            newer.namesake = None
+        if entry.robot is not None:
+            self.by_robot[entry.robot].popleft()
+            if not self.by_robot[entry.robot]:
+                del self.by_robot[entry.robot]
+        self.oldest += 1
+        self.waiting -= entry.waiting
+        self.nbytes -= _size(entry)
+        return entry
+
+    def waiting_entries(self) -> Iterator[Entry]:
+        return (entry for entry in self._entries if entry.waiting)
+
+    def rename(self, old: Label, new: Label) -> None:
+        for entry in self.waiting_entries():
+            if old in (entry.prediction, entry.last_label):
+                entry.prediction = new if entry.prediction == old else entry.prediction
+                entry.last_label = new if entry.last_label == old else entry.last_label
+                self._changed.add(entry.number // _PAGE)
+
+    @property
+    def unsaved_bytes(self) -> int:
+        grown = self.next - max(self._saved_next // _PAGE * _PAGE, self.oldest)
+        return (grown + len(self._changed) * _PAGE) * _STORED_BYTES
+
+    def changed_parts(self) -> Iterator[tuple[str, bytes | None]]:
+        live = pages_of(self.oldest, self.next, _PAGE)
+        grown = pages_of(self._saved_next, self.next, _PAGE)
+        yield from ((str(number), None) for number in self._stored if number not in live)
+        for number in live:
+            if number in grown or number in self._changed:
+                yield str(number), WINDOW_PAGE.dump(self._page(number))
+        self._stored, self._saved_next, self._changed = live, self.next, set()
+
+    def _page(self, number: int) -> WindowPage:
+        first = max(number * _PAGE, self.oldest)
+        stop = (number + 1) * _PAGE
+        entries = list(islice(self._entries, first - self.oldest, stop - self.oldest))
+        return WindowPage(
+            first,
+            [entry.id for entry in entries],
+            [entry.robot for entry in entries],
+            [entry.time for entry in entries],
+            [
+                Waiting(e.prediction, e.last_label, e.packed_fix) if e.waiting else None
+                for e in entries
+            ],
+        )
+
+    def restore(self, oldest: int, stop: int, parts: Mapping[str, bytes]) -> dict[int, Points]:
+        """Fill an empty window. Returns the points that pages of version 1 held, by bag."""
+        self.oldest = self.next = oldest
+        points: dict[int, Points] = {}
+        for page_number, data in numbered(parts, ""):
+            page = WINDOW_PAGE.load(data)
+            if page.points:
+                points.update(page.points)
+                self._changed.add(page_number)
+            rows = zip(page.ids, page.robots, page.times, page.waiting, strict=True)
+            for number, (bag_id, robot, time, waiting) in enumerate(rows, page.first):
+                if number == self.next:
+                    expect(self.find(bag_id, robot) is None, "the ids of its recent bags")
+                    self.add(_entry(number, bag_id, robot and sys.intern(robot), time, waiting))
+        expect(self.next == stop, "its recent bags")
+        self._stored, self._saved_next = pages_of(oldest, stop, _PAGE), stop
+        return points
+
+
+def _entry(
+    number: int, bag_id: str, robot: str | None, time: float | None, waiting: Waiting | None
+) -> Entry:
+    if waiting is None:
+        return Entry(number, bag_id, robot, time)
+    labels = (waiting.prediction, waiting.last_label)
+    said, last = (sys.intern(label) if isinstance(label, str) else label for label in labels)
+    return Entry(number, bag_id, robot, time, said, last, waiting.fix, waiting=True)
+
+
+def _size(entry: Entry) -> int:
+    size = _ENTRY_BYTES + text_bytes(entry.id)
+    return size if entry.robot is None else size + text_bytes(entry.robot)

@@ -1,0 +1,138 @@
+"""A label's way through a site: to its bags, into the totals, and into the model."""
+
+from stream_gp._events import (
+    BagLabel,
+    Forget,
+    GivenLabel,
+    Interval,
+    Label,
+    Points,
+    RefusedError,
+    Rename,
+    Scan,
+)
+from stream_gp._pipeline import checks
+from stream_gp._pipeline.counts import kind_of_mistake
+from stream_gp._pipeline.join import Entry
+from stream_gp._pipeline.join.intervals import Span
+from stream_gp._pipeline.readings import end_points
+from stream_gp._pipeline.site import Site
+from stream_gp._places.types import Fix
+
+
+def label_bag(site: Site, event: BagLabel) -> None:
+    """Learn from a label that came on its own, or hold it if its bag is not in the window."""
+    bag_id = checks.text(event.id, "the id")
+    robot = None if event.robot is None else checks.text(event.robot, "the robot's name")
+    label = admit(site, event.label)
+    if entry := site.join.waiting_for(bag_id, robot):
+        _settle(site, entry, label)
+        return
+    if site.roster.unnamed and not site.roster.named:
+        robot = None  # the bags name none, so this is only who sent the label
+    site.join.hold(bag_id, robot, label)
+    site.keep_limits()
+
+
+def label_interval(site: Site, interval: Interval) -> None:
+    name = checks.text(interval.robot, "the robot's name")
+    checks.check_time(interval.start)
+    checks.check_time(interval.end)
+    if interval.start > interval.end:
+        raise RefusedError("invalid_message", "the interval's `end` is before its `start`")
+    label = admit(site, interval.label)
+    site.context.notes.on_time(interval.start)
+    if (entries := site.join.window.by_robot.get(name)) and entries[-1].time is None:
+        _note_untimed(site)
+    for entry in site.join.cover(name, Span(interval.start, interval.end, label)):
+        _settle(site, entry, label)
+    site.keep_limits()
+
+
+def rename(site: Site, event: Rename) -> None:
+    """Labels that are held, and predictions that await theirs, take the new name too."""
+    old, new = _landmark(event.old), _landmark(event.new)
+    site.model.rename(old, new)
+    site.join.rename(old, new)
+    site.watch.rename(old, new)
+    for robot in site.roster.everyone():
+        if robot.last_label == old:
+            robot.last_label = new
+
+
+def forget(site: Site, event: Forget) -> None:
+    site.model.forget(_landmark(event.landmark))
+
+
+def admit(site: Site, given: GivenLabel) -> Label:
+    """The label as the model will know it, unless the model cannot take it."""
+    label = site.model.read_label(given, site.context)
+    site.model.check_room(label, site.context)
+    return label
+
+
+def claim(site: Site, bag_id: str, robot: str | None, time: float | None) -> Label | None:
+    """The label that came ahead of a bag, if the model still has room for it."""
+    if time is None and robot in site.join.intervals.by_robot:
+        _note_untimed(site)
+    label = site.join.claim(bag_id, robot, time)
+    if label is None:
+        return None
+    try:
+        return admit(site, label)
+    except RefusedError:
+        site.counts["expired_labels"] += 1
+        return None
+
+
+def add_labelled(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
+    """Learn from a bag that has just been predicted, and keep only its id."""
+    site.join.add(Entry(entry.number, entry.id, entry.robot, entry.time))
+    _score(site, entry, points, label)
+    _learn(site, entry.fix, points, label)
+
+
+def _settle(site: Site, entry: Entry, label: Label) -> None:
+    held, fix = site.join.reading_of(entry), entry.fix
+    points = end_points(held) if isinstance(held, Scan) else held
+    _score(site, entry, points, label)
+    site.join.settle(entry)
+    _learn(site, fix, points, label)
+
+
+def _score(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
+    counts, repeat_errs = site.counts, entry.last_label != label
+    counts["labels"] += 1
+    counts["label_delay_bags"] += site.join.window.next - 1 - entry.number
+    if label is not False:
+        counts["landmark_labels"] += 1
+    if entry.prediction != label:
+        counts[kind_of_mistake(entry.prediction, label)] += 1
+    if repeat_errs:
+        counts["last_label_mistakes"] += 1
+    site.watch.scored(points, (entry.prediction, label, repeat_errs), counts)
+    if robot := site.roster.get(entry.robot):
+        robot.last_label = label
+    if site.context.on_scored and entry.verdict is not None:
+        site.context.on_scored(site.key, entry.verdict, label)
+
+
+def _learn(site: Site, fix: Fix | None, points: Points | None, label: Label) -> None:
+    context, model = site.context, site.model
+    if not context.learning:
+        return
+    if not context.ration.growth:
+        site.counts["unlearned_labels"] += 1
+    elif fix is not None and model.tracker is not None:
+        model.tracker.growing = True
+        model.tracker.learn(fix, label)
+    elif points is not None and site.vote.dimension:  # empty bags alone do not show it
+        model.learner.learn(site.shaped(points), label)
+
+
+def _landmark(given: GivenLabel) -> Label:
+    return given if isinstance(given, bool) else checks.text(given, "the landmark's name")
+
+
+def _note_untimed(site: Site) -> None:
+    site.context.notes.give("untimed", "an interval cannot label bags that have no `time`")

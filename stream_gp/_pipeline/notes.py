@@ -1,0 +1,62 @@
+"""Warnings about input that is accepted, but may not mean what its sender thinks."""
+
+import logging
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from stream_gp._events import Label, Points, Scan
+
+log = logging.getLogger(__name__)
+
+_MOST_NOTES = 100
+_MOST_TURNS = 1.5  # no scanner sweeps further than this
+_LATEST_TIME = 1e11  # seconds: the year 5138
+_LOOKALIKES = {"": "false", "false": "false", "true": "true"}
+
+
+class Notes:
+    """Logs each note once. No outcome depends on a note, so they are not stored."""
+
+    def __init__(self) -> None:
+        self._given: set[object] = set()
+
+    def give(self, topic: object, text: str) -> None:
+        if topic not in self._given and len(self._given) < _MOST_NOTES:
+            self._given.add(topic)
+            log.warning(text)
+
+    def on_scan(self, scan: Scan, points: Points) -> None:
+        turns = abs(scan.step or 0) * (len(scan.ranges) - 1) / math.tau
+        if turns > _MOST_TURNS:
+            text = f"a scan's beams span {turns:.3g} turns: angles are radians, not degrees"
+            self.give("degrees", text)
+        if not len(points) and scan.max_range:
+            returns = scan.ranges[np.isfinite(scan.ranges) & (scan.ranges > 0)]
+            if len(returns) and np.median(returns) > 10 * scan.max_range:
+                text = "every beam of a scan is far beyond its max_range: lengths are metres"
+                self.give("millimetres", text)
+
+    def on_time(self, time: float) -> None:
+        if time > _LATEST_TIME:
+            self.give("time", f"the time {time:.0f} is far ahead: times are seconds since 1970")
+
+    def on_new_landmark(self, name: Label, known: Iterable[Label]) -> None:
+        if not isinstance(name, str):
+            return
+        plain = _plain(name)
+        if plain in _LOOKALIKES:
+            advice = f"for the truth value, send {_LOOKALIKES[plain]} with no quotes"
+            self.give(
+                ("label", name), f"the label {name!r} is taken as a landmark's name: {advice}"
+            )
+        for other in known:
+            if isinstance(other, str) and _plain(other) == plain:
+                text = f"the landmarks {other!r} and {name!r} differ only by spaces or case"
+                self.give(("twins", name), f"{text}: `rename` merges them")
+                return
+
+
+def _plain(name: str) -> str:
+    return "".join(name.split()).casefold()
