@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
+from stream_gp._codecs.sizes import MAX_TEXT
 from stream_gp._events import GivenLabel, Name, Pose, RefusedError
 
 
@@ -26,8 +27,13 @@ number: Callable[[Raw], float | None] = _reader(float)
 pose: Callable[[Raw], Pose | None] = _reader(Pose)
 flag: Callable[[Raw], bool | None] = _reader(bool)
 label: Callable[[Raw], GivenLabel | None] = _reader(GivenLabel)
-name: Callable[[Raw], Name | None] = _reader(Name)
+_name: Callable[[Raw], Name | None] = _reader(Name)
 _stamp: Callable[[Raw], float | str | None] = _reader(float | str)
+
+
+def robot(raw: Raw) -> Name | None:
+    name = _name(raw)
+    return name if len(raw) <= MAX_TEXT or len(str(name)) <= MAX_TEXT else None
 
 
 def time(raw: Raw) -> float | None:

@@ -131,7 +131,7 @@ def _event(message: _Message) -> Event:
         if reading is not None or label is not None:
             raise RefusedError("invalid_message", "`forget` needs a record of its own")
         return Forget(fields.whole(message.forget))
-    robot = fields.name(message.robot) if message.robot else None
+    robot = fields.robot(message.robot) if message.robot else None
     if reading is not None:
         if message.id is None:
             raise RefusedError("invalid_message", "it has no `id`")

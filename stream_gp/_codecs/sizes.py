@@ -6,6 +6,7 @@ from msgspec import Raw
 from stream_gp._events import RefusedError
 
 MAX_RECORD_BYTES = 8 << 20
+MAX_TEXT = 1024  # characters of an id, a robot's name or a label
 SMALL_RECORD_BYTES = 128 << 10  # decodes in a few milliseconds, whatever it holds
 
 # A raw reading may hold more values than it gives points, since a beam may have no return.

@@ -2,10 +2,9 @@
 
 import math
 
+from stream_gp._codecs.sizes import MAX_TEXT
 from stream_gp._events import Name, Pose, Reason, RefusedError
-
-MAX_KEY_BYTES = 256
-MAX_TEXT = 1024  # characters of an id, a robot's name or a label
+from stream_gp._keys import MAX_KEY_BYTES, is_integer, is_text
 
 _MAX_INTEGER = 10**MAX_TEXT
 
@@ -13,8 +12,8 @@ _MAX_INTEGER = 10**MAX_TEXT
 def check_key(key: bytes) -> None:
     if len(key) > MAX_KEY_BYTES:
         raise RefusedError("invalid_key", f"the key is over {MAX_KEY_BYTES} bytes")
-    if key.decode(errors="replace").encode() != key:
-        raise RefusedError("invalid_key", "the key is not UTF-8")
+    if not (is_text(key) or is_integer(key)):
+        raise RefusedError("invalid_key", "the key is neither UTF-8 nor a binary integer")
 
 
 def text(name: Name, what: str, reason: Reason = "invalid_message") -> str:

@@ -19,6 +19,7 @@ from stream_gp._events import (
     RefusedError,
     Rename,
 )
+from stream_gp._keys import MAX_KEY_BYTES, key_name
 from stream_gp._pipeline import checks, labelling, model_files, predicting, snapshots
 from stream_gp._pipeline.answers import Prediction, Refusal
 from stream_gp._pipeline.build import new_learner
@@ -102,7 +103,7 @@ class Pipeline:
     def refuse(self, reason: Reason, detail: str, key: bytes | None = None) -> Refusal:
         refusal = Refusal(reason, detail[:_MAX_DETAIL])
         self._activity.refused[reason] += 1
-        key = (key or DEFAULT_KEY)[: checks.MAX_KEY_BYTES]
+        key = (key or DEFAULT_KEY)[: MAX_KEY_BYTES]
         self._activity.recent.append((key, reason, refusal.detail))
         return refusal
 
@@ -266,7 +267,7 @@ class Pipeline:
                 own = {name: parts[snapshots.name_of(key, name)] for name in sorted(names)}
                 pipeline.models[key] = snapshots.restore_site(key, own, pipeline._context)
             except FormatError as error:
-                name = key.decode(errors="replace")
+                name = key_name(key)
                 raise type(error)(f"the model {name!r} cannot be restored: {error}") from error
         pipeline._unmeasured = set(pipeline.models)
         return pipeline

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from stream_gp._codecs.sizes import MAX_TEXT
 from stream_gp._events import RefusedError
 from stream_gp._learner import Learner
 from stream_gp._pipeline.build import new_learner
-from stream_gp._pipeline.checks import MAX_TEXT
 from stream_gp._pipeline.context import Context
 from stream_gp._pipeline.dimension import SETTLED, DimensionVote
 from stream_gp._pipeline.model import Model, restore_tracker
