@@ -60,6 +60,7 @@ class ReadOptions:
         list[str] | None,
         _flag("Where a sensor sits. Repeatable.", _ROS, metavar="[TOPIC=]X,Y,YAW[,flipped]"),
     ] = None
+    map_frame: Annotated[str, _flag("The frame in which --landmark gives places.", _ROS)] = "map"
     height_band: Annotated[
         str | None, _flag("Cut clouds to these heights, for tracking.", _ROS, metavar="LOW,HIGH")
     ] = None

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from stream_gp._cli import bounds, convert, demo, evaluate, model, produce, serve
+from stream_gp._cli import bounds, convert, demo, evaluate, model, produce, relay, serve
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo.demo)
@@ -15,6 +15,7 @@ app.command()(evaluate.evaluate)
 app.command()(convert.convert)
 app.command()(serve.serve)
 app.command()(produce.produce)
+app.command()(relay.relay)
 app.add_typer(model.app, name="model")
 app.command()(bounds.bounds)
 

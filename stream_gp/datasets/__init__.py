@@ -8,6 +8,7 @@ from stream_gp.datasets._formats.carmen import LaserLog
 from stream_gp.datasets._formats.jsonl import JsonLines
 from stream_gp.datasets._formats.table import Table, from_frame
 from stream_gp.datasets._patterns import Patterns
+from stream_gp.datasets._recording import Recording
 from stream_gp.datasets._robot import Robot
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ __all__ = [
     "JsonLines",
     "LaserLog",
     "Patterns",
+    "Recording",
     "Robot",
     "Table",
     "from_frame",

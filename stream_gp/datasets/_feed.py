@@ -16,8 +16,9 @@ from stream_gp._events import Bag, BagLabel, RefusedError
 from stream_gp._read_options import ReadOptions
 from stream_gp._settings import flag
 from stream_gp.datasets._formats import Format, claimed, formats, recognise
+from stream_gp.datasets._label_file import LabelFile
 from stream_gp.datasets._records import Item, Verbatim
-from stream_gp.datasets._source import InputError, Progress, Source
+from stream_gp.datasets._source import InputError, Progress, Source, natural_order
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".tra", ".tes")
 _NOT_DATA = re.compile(
@@ -48,6 +49,15 @@ def read_feed(
     files = [file for path in paths for file in _files(Source(path, progress), options)]
     _check_options(files, options)
     _name_apart(files, options)
+    if not options.label_file:
+        yield from _merged(files, options)
+        return
+    intervals = LabelFile(options.label_file, options.labels)
+    yield from intervals.apply(_merged(files, options), files[0].name if len(files) == 1 else "")
+    intervals.note_unused()
+
+
+def _merged(files: list[_File], options: ReadOptions) -> Iterator[Item]:
     if len(files) == 1:
         yield from _with_ids(files[0], options, several=False)
         return
@@ -71,7 +81,7 @@ def _files(source: Source, options: ReadOptions) -> list[_File]:
 
 def _files_within(parent: Source, folder: Path, options: ReadOptions) -> Iterator[_File]:
     named = {Path(path).resolve() for path in (options.label_file, options.odometry_log) if path}
-    for path in sorted(folder.iterdir(), key=_natural_order):
+    for path in sorted(folder.iterdir(), key=natural_order):
         if path.name.startswith(".") or path.resolve() in named:
             continue
         source = Source(path, parent.progress)
@@ -92,12 +102,6 @@ def _recognised(source: Source) -> Format | None:
         return recognise(source)
     with Source(source.name) as glance:  # closed again, since a folder may hold thousands
         return recognise(glance)
-
-
-def _natural_order(path: Path) -> list[str | int]:
-    """So that run2 comes before run10."""
-    parts = re.split(r"([0-9]+)", path.name)
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
 
 
 def _check_options(files: list[_File], options: ReadOptions) -> None:

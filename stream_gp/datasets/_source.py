@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import re
 import sys
 import unicodedata
 from collections import deque
@@ -177,6 +178,12 @@ def readable(line: str) -> str:
         return unicodedata.normalize("NFC", raw.decode())
     except UnicodeDecodeError:
         return raw.decode("cp1252", "backslashreplace")
+
+
+def natural_order(path: Path) -> list[str | int]:
+    """So that run2 comes before run10."""
+    parts = re.split(r"([0-9]+)", path.name)
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
 
 
 def quoted(text: str) -> str:

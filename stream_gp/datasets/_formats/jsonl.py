@@ -154,6 +154,7 @@ def _verbatim(value: bytes) -> Verbatim:
 FORMAT = Format(
     name="JSON Lines",
     read=_read,
+    options={"label_file"},
     claims=lambda source: not source.is_folder and source.suffix in (".jsonl", ".ndjson"),
     sign=re.compile(r'\{\s*("[^"]*"\s*:|\}$)'),
     timed=True,

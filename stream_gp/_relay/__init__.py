@@ -1,0 +1,1 @@
+"""`stream-gp relay`: other systems' records in, our messages out, exactly once."""

@@ -1,0 +1,63 @@
+"""Chooses which of a recording's topics to read."""
+
+from typing import Any
+
+from stream_gp._ros.messages import LaserScan, Odometry, PointCloud2
+from stream_gp.datasets._rosbag.storage import BagFile, Transforms
+from stream_gp.datasets._source import Source
+
+
+def scan_topics(source: Source, bag: BagFile, asked: list[str]) -> list[str]:
+    """Clouds are chosen unasked only where there is no laser scan."""
+    scans, clouds = _of_kind(bag, LaserScan), _of_kind(bag, PointCloud2)
+    if not scans + clouds:
+        raise source.error(
+            None, f"no topic has LaserScan or PointCloud2 messages; {_listed(bag, [*bag.topics])}"
+        )
+    if asked:
+        found = (_find(source, bag, "--scan-topic", name, scans + clouds) for name in asked)
+        return list(dict.fromkeys(found))
+    if len(scans or clouds) > 1:
+        cause = "choose a topic with --scan-topic, or repeat it to join several"
+        raise source.error(None, f"{cause}; {_listed(bag, scans + clouds)}")
+    return scans or clouds
+
+
+def odometry_topics(source: Source, bag: BagFile, asked: str | None, scan: str) -> list[str]:
+    """The Odometry topics that may belong to the robot of this scan topic."""
+    topics = _of_kind(bag, Odometry)
+    if asked:
+        return [_find(source, bag, "--odom-topic", asked, topics)]
+    topics = _in_namespace(topics, scan)
+    return [name for name in topics if name.split("/")[-1] == "odom"] or topics
+
+
+def transform_topics(bag: BagFile, scan: str, name: str) -> list[str]:
+    """The `tf` or `tf_static` topics that may belong to the robot of this scan topic."""
+    named = [topic for topic in _of_kind(bag, Transforms) if topic.split("/")[-1] == name]
+    return _in_namespace(named, scan)
+
+
+def _in_namespace(topics: list[str], scan: str) -> list[str]:
+    """Where a recording holds several robots, `/r1/odom` goes with `/r1/scan`."""
+    for topic in topics:
+        space = topic.rpartition("/")[0] + "/"
+        if space != "/" and scan.startswith(space):
+            return [each for each in topics if each.startswith(space) or each.count("/") <= 1]
+    return topics
+
+
+def _of_kind(bag: BagFile, kind: Any) -> list[str]:
+    return [name for name, topic in bag.topics.items() if topic.kind is kind]
+
+
+def _find(source: Source, bag: BagFile, flag: str, name: str, choices: list[str]) -> str:
+    for topic in choices:
+        if topic.lstrip("/") == name.lstrip("/"):
+            return topic
+    raise source.error(None, f"{flag} cannot be {name}; {_listed(bag, choices)}")
+
+
+def _listed(bag: BagFile, topics: list[str]) -> str:
+    entries = [f"{name} ({bag.topics[name].messages:,} messages)" for name in topics]
+    return f"there {'are' if len(entries) > 1 else 'is'} {', '.join(entries) or 'none'}"
