@@ -1,0 +1,161 @@
+"""Which landmark a position belongs to, learned from the marks round it.
+
+Winnow's weights are not kept. They are trained afresh on the marks that the links now place nearby,
+so labels join when two passes are linked, and part again when a false link is taken back.
+"""
+
+from dataclasses import dataclass
+from itertools import accumulate, permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_gp._compiled import Floats, Singles
+from stream_gp._places import marks, winnow
+from stream_gp._places.marks import BACKGROUND, NAME, PER_SUBMAP, STAMP
+from stream_gp._places.regions import Family, regions
+from stream_gp._tracking.atlas import Removal
+from stream_gp._tracking.graph import Walk
+from stream_gp._tracking.poses import transform
+
+_BETA = 0.3  # what a demotion multiplies a weight by
+_FLOOR = 10  # demotions that are held against a region, at most
+_EMPTY = 0.1  # the prior weight of "that positive label was a mistake"
+_LIKE_THE_OTHERS = Family(383, prior=2.0, spread=0.08)  # a disc of the site's usual size
+_DISCS = Family(256, prior=0.3, spread=0.45)
+_BOXES = Family(384, prior=0.7, spread=0.35, aspect=0.6)
+_SPOT, _SPOT_RATE = 0.2, 0.3  # sizes within which a mark moves the vote, and how far it moves it
+_REACH = 2.2  # sizes from its nearest positive, beyond which a landmark is not considered
+_WINDOW = 4.0  # sizes within which marks are gathered
+_TIGHTNESS = 4  # with no negatives a region's weight is divided by its size up to this many times
+
+# Sizes are measured with a wider choice of regions, and with gentler steps.
+_ANY_DISC, _ANY_BOX = Family(639, prior=1.0, spread=0.7), Family(384, 1.0, spread=0.7, aspect=0.6)
+_MEASURING_BETA = 0.5
+_MEASURE_EVERY = 4  # of a landmark's labels, and twice as many negatives
+_FIRST_SIZE = 10  # cells
+
+
+class Claim(NamedTuple):
+    chance: float
+    name: int
+    x: float  # the landmark's centre, from the position that was asked about
+    y: float
+
+
+@dataclass
+class Extent:
+    """A landmark's size: the radius of a disc of its area."""
+
+    size: float
+    doubt: float = 1.0  # the variance of the size, as a share of its square
+    labels: int = 0
+
+
+class Landmarks:
+    """Landmarks go by number here. Positions are in the frame of the walk's first submap."""
+
+    def __init__(self) -> None:
+        self.marks: Floats = np.zeros((0, PER_SUBMAP, 4))  # by slot
+        self.extents: dict[int, Extent] = {}
+        self.usual_size = 0.0
+        self.labels = self.negatives = 0
+        self.changed: set[int] = set()
+
+    def reserve(self, slots: int) -> None:
+        if slots > len(self.marks):
+            self.marks = np.pad(self.marks, ((0, slots - len(self.marks)), (0, 0), (0, 0)))
+
+    def claims(self, walk: Walk, x: float, y: float) -> list[Claim]:
+        """What each landmark near a position says of it, the likeliest first."""
+        if not self.extents:
+            return []
+        radius = _WINDOW * max(extent.size for extent in self.extents.values())
+        nearby = marks.gather(self.marks, walk.slots, walk.paths, x, y, radius)
+        nearest = self._within_reach(nearby)
+        for (_, _, old), (_, _, new) in permutations(nearest, 2):
+            if marks.follow_renaming(nearby, old, new, self.extents[int(old)].size):
+                nearest = self._within_reach(nearby)
+                break
+        return sorted((self._claim(nearby, *mark) for mark in nearest), reverse=True)
+
+    def learn(self, walk: Walk, x: float, y: float, name: int, cell: float) -> None:
+        self.labels += 1
+        self._put(int(walk.slots[0]), x, y, float(name), float(self.labels), cell)
+        if name == BACKGROUND:
+            self.negatives += 1
+            due = self.negatives % (2 * _MEASURE_EVERY) == 0
+            size = self.usual_size
+        else:
+            self.usual_size = self.usual_size or _FIRST_SIZE * cell
+            extent = self.extents.setdefault(name, Extent(self.usual_size))
+            extent.labels += 1
+            due, size = extent.labels % _MEASURE_EVERY == 0, extent.size
+        if due:
+            nearby = marks.gather(self.marks, walk.slots, walk.paths, x, y, _WINDOW * size)
+            for u, v, nearest, square in marks.nearest_of_each(nearby, 1).tolist():
+                if square < self.extents[nearest].size * self.extents[nearest].size:
+                    self._measure(nearby, u, v, nearest)
+
+    def rename(self, old: int, new: int | None) -> None:
+        """Give a landmark's marks to another, or drop them."""
+        held = (self.marks[:, :, NAME] == old) & (self.marks[:, :, STAMP] > 0)
+        self.changed.update(np.flatnonzero(held.any(axis=1)).tolist())
+        self.marks[held, STAMP if new is None else NAME] = new or 0
+        del self.extents[old]
+
+    def follow(self, removal: Removal) -> None:
+        """Move the marks of a submap that is gone to the one that took it in, if any did."""
+        held, cell = self.marks[removal.slot], removal.cell
+        if removal.into is not None:
+            for x, y, name, stamp in held[held[:, STAMP].argsort(kind="stable")].tolist():
+                if stamp:
+                    self._put(removal.into, *transform(removal.pose, x, y), name, stamp, cell)
+        held[:] = 0
+        self.changed.add(removal.slot)
+
+    def _put(self, slot: int, x: float, y: float, name: float, stamp: float, cell: float) -> None:
+        marks.put(self.marks[slot], x, y, name, stamp, cell)
+        self.changed.add(slot)
+
+    def _within_reach(self, nearby: Floats) -> list[tuple[float, float, float]]:
+        within = []
+        for x, y, name, square in marks.nearest_of_each(nearby, 3).tolist():
+            reach = _REACH * max(self.usual_size, self.extents[name].size)
+            if square < reach * reach:
+                within.append((x, y, name))
+        return within
+
+    def _claim(self, nearby: Floats, x: float, y: float, name: float) -> Claim:
+        """Winnow's vote at the origin, among the regions that hold the landmark's mark at (x, y)."""
+        size = self.extents[int(name)].size
+        table = regions(_EMPTY, (_LIKE_THE_OTHERS, self.usual_size), (_DISCS, size), (_BOXES, size))
+        examples = winnow.thin(nearby, name, x, y, size)
+        weights = self._weights(table, examples, _FLOOR, _BETA)
+        chance, cx, cy = winnow.vote(table, weights, -x, -y)
+        chance = winnow.refine(chance, examples, -x, -y, _SPOT * size, _SPOT_RATE)
+        return Claim(chance, int(name), x + cx, y + cy)
+
+    def _weights(self, table: Singles, examples: Singles, floor: int, beta: float) -> Floats:
+        tightness = 0 if self.negatives else min(len(examples) // 2, _TIGHTNESS)
+        return winnow.weigh(table, winnow.train(table, examples, floor), beta, tightness)
+
+    def _measure(self, nearby: Floats, x: float, y: float, name: float) -> None:
+        """Move a landmark's size towards that of the regions that fit it, as a Kalman filter does."""
+        extent = self.extents[int(name)]
+        table = regions(_EMPTY, (_ANY_DISC, extent.size), (_ANY_BOX, extent.size))
+        examples = winnow.thin(nearby, name, x, y, extent.size)
+        weights = self._weights(table, examples, 2 * _FLOOR, _MEASURING_BETA)
+        real, size, variance = winnow.moments(table, weights)
+        if real > 0.5:
+            doubt = variance / size / size + 0.002
+            gain = extent.doubt / (extent.doubt + doubt) * min(1, 0.02 / doubt)
+            extent.size += gain * (size - extent.size)
+            extent.doubt = (1 - gain) * extent.doubt + 0.001
+            self.usual_size = self._median_size()
+
+    def _median_size(self) -> float:
+        """The better a size is known, the more it counts."""
+        extents = sorted(self.extents.values(), key=lambda extent: extent.size)
+        sums = list(accumulate(1 / (extent.doubt + 0.005) for extent in extents))
+        return next(e.size for e, total in zip(extents, sums, strict=True) if 2 * total >= sums[-1])

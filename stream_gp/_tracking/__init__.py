@@ -1,0 +1,1 @@
+"""From scans to positions relative to earlier passes. It knows no labels."""
