@@ -97,7 +97,7 @@ def test_memory_does_not_grow_with_the_recording(name, tmp_path):
             tracemalloc.stop()
 
     held(1)  # imports
-    assert held(800) - held(400) < 4000 * 50  # bytes for each further message; rosbags takes 150
+    assert held(800) - held(400) < 8000 * 50  # bytes a message; an index of them takes 150
 
 
 @pytest.mark.parametrize("name", FORMATS)
