@@ -73,10 +73,10 @@ class SiteClassifier(base.Classifier):
     ) -> None:
         if not isinstance(max_waiting, numbers.Integral) or max_waiting < 1:
             raise ValueError(f"max_waiting must be a whole number, at least 1, not {max_waiting!r}")
-        self._site = TrackedSite(background=background)
-        self.background = background
+        self._site: TrackedSite = TrackedSite(background=background)
+        self.background: Hashable = background
         self.threshold = threshold
-        self.max_waiting = max_waiting
+        self.max_waiting: int = max_waiting
         self._waiting: dict[bytes, tuple[Fix, int]] = {}  # by digest, with the copies awaited
         self._latest: dict[str, tuple[bytes, Any, Any]] = {}  # a robot's digest, entered and left
 
@@ -96,21 +96,21 @@ class SiteClassifier(base.Classifier):
         """The landmarks that the model knows, in order of first appearance."""
         return self._site.landmarks
 
-    def predict_one(self, x: Mapping[str, Any], **kwargs: Any) -> Any:
+    def predict_one(self, x: Mapping[Any, Any], **kwargs: Any) -> Any:
         return self._see(*_encoded(x))[1].label
 
-    def predict_proba_one(self, x: Mapping[str, Any], **kwargs: Any) -> dict[Any, float]:
+    def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
         chances = self._see(*_encoded(x))[1].chances or {}
         return dict.fromkeys(self.landmarks, 0.0) | chances
 
-    def explain_one(self, x: Mapping[str, Any]) -> SiteExplanation:
+    def explain_one(self, x: Mapping[Any, Any]) -> SiteExplanation:
         """The prediction, with what a robot can act on, and the earlier pass that it rests on."""
         robot, seen = self._see(*_encoded(x))
         answer = seen.label, seen.probability, seen.offset, *self._latest[robot][1:]
         matched = self._site.matched(robot) or (None, None, None)
         return SiteExplanation(*answer, self._site.robots[robot], *matched)
 
-    def learn_one(self, x: Mapping[str, Any], y: Any) -> None:
+    def learn_one(self, x: Mapping[Any, Any], y: Any) -> None:
         """Learn the label of a scan. With a label of None the scan is only tracked."""
         if not isinstance(y, Hashable) or y != y:
             raise ValueError(f"a label must be text, a number or the like, not {y!r}")
@@ -189,18 +189,16 @@ class SiteClassifier(base.Classifier):
         sighting = self._site.observe(robot, points, bag.odometry)
         self._latest.pop(robot, None)
         self._latest[robot] = digest, sighting.entered, sighting.left
-        if len(self._latest) > MAX_ROBOTS:
+        if len(self._latest) > _LIMITS.max_robots:
             del self._latest[silent := next(iter(self._latest))]
             self._site.drop_robot(silent)
         return robot, sighting
 
 
-MAX_ROBOTS = 256
-
 _encode = msgspec.json.Encoder(enc_hook=lambda values: np.asarray(values).tolist()).encode
 
 
-def _encoded(x: Mapping[str, Any]) -> tuple[bytes, bytes]:
+def _encoded(x: Mapping[Any, Any]) -> tuple[bytes, bytes]:
     """A scan's digest, and the scan as a message, so that it is read just as the service would."""
     if not isinstance(x, Mapping) or x.get("scan") is x.get("points") is None:
         raise ValueError("x must be a dict with a `scan` or `points`, and perhaps `robot`")

@@ -127,7 +127,7 @@ class Landmarks:
         return within
 
     def _claim(self, nearby: Floats, x: float, y: float, name: float) -> Claim:
-        """Winnow's vote at the origin, among the regions that hold the landmark's mark at (x, y)."""
+        """Winnow's vote at the origin, among the regions that hold the positive at (x, y)."""
         size = self.extents[int(name)].size
         table = regions(_EMPTY, (_LIKE_THE_OTHERS, self.usual_size), (_DISCS, size), (_BOXES, size))
         examples = winnow.thin(nearby, name, x, y, size)
@@ -141,7 +141,7 @@ class Landmarks:
         return winnow.weigh(table, winnow.train(table, examples, floor), beta, tightness)
 
     def _measure(self, nearby: Floats, x: float, y: float, name: float) -> None:
-        """Move a landmark's size towards that of the regions that fit it, as a Kalman filter does."""
+        """Move a landmark's size towards that of the regions that fit it: a Kalman update."""
         extent = self.extents[int(name)]
         table = regions(_EMPTY, (_ANY_DISC, extent.size), (_ANY_BOX, extent.size))
         examples = winnow.thin(nearby, name, x, y, extent.size)

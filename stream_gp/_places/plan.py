@@ -95,7 +95,7 @@ def _squares(points: Complex, side: float) -> tuple[Any, Any]:
 
 
 def _complex(rows: Floats | Singles) -> Complex:
-    return rows[:, 0].astype(float) + 1j * rows[:, 1]
+    return np.asarray(rows[:, 0] + 1j * rows[:, 1], complex)
 
 
 def _points(numbers: Complex) -> Points:

@@ -1,4 +1,4 @@
-"""A robot's steady state: the landmark that it is at, which one stray prediction does not change."""
+"""A robot's steady state: the landmark that it is at, which no stray prediction changes."""
 
 from dataclasses import dataclass
 

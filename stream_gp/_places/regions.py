@@ -12,23 +12,23 @@ from stream_gp._tracking.poses import pose_of
 
 
 class Family(NamedTuple):
-    count: int
+    regions: int
     prior: float
     spread: float  # sizes lie within e to this power of the family's size, either way
     aspect: float = 0.0  # the same for a box's sides, about its size; 0 makes discs
 
 
-# Steps of a low-discrepancy sequence: the powers of the root of x^6 = x + 1, inverted.
-_STEPS = (0.8812714616335696, 0.7766393890897682, 0.6844301295853426, 0.6031687406857282)
-_GOLDEN, _SILVER = 0.6180339887498949, 0.41421356237309515
+# Irrational steps spread the regions more evenly than chance would.
+_GOLDEN = 0.6180339887498949
+_STEPS = (0.41421356237309515, 0.7766393890897682, 0.6844301295853426)
 
 
 @functools.cache
 def unit_regions(family: Family) -> Singles:
     columns = []
-    for k in range(family.count):
-        a, b, c, d = ((0.5 + k * step) % 1 for step in (_SILVER, *_STEPS[1:]))
-        along, around = (k + 0.5) / family.count, k * _GOLDEN % 1
+    for k in range(family.regions):
+        a, b, c = ((0.5 + k * step) % 1 for step in _STEPS)
+        along, around = (k + 0.5) / family.regions, k * _GOLDEN % 1
         size = exp(family.spread * (2 * a - 1))
         if family.aspect:
             stretch = exp(family.aspect * b)
@@ -41,7 +41,7 @@ def unit_regions(family: Family) -> Singles:
             _, _, cos, sin = pose_of(0.0, 0.0, math.tau * around)
             x, y = size * math.sqrt(along) * cos, size * math.sqrt(along) * sin
             axes = 1 / size, 0.0, 0.0, 1 / size, 1.0
-        columns.append((x, y, *axes, size, family.prior / family.count))
+        columns.append((x, y, *axes, size, family.prior / family.regions))
     return np.ascontiguousarray(np.array(columns, np.float32).T)
 
 

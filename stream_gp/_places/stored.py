@@ -107,8 +107,9 @@ def _parts(
     atlas, kept = state.tracker.atlas, {alarm.number: alarm for alarm in state.alarms.kept}
     yield _HEAD, _head(state)
     for slot in sorted(submaps):
-        submap = atlas.submaps.get(slot)
-        data = submap and sites.SUBMAP.dump(stored.store_submap(submap, atlas.number(slot)))
+        data = None
+        if submap := atlas.submaps.get(slot):
+            data = sites.SUBMAP.dump(stored.store_submap(submap, atlas.number(slot)))
         yield f"site-map-{slot}", data
     for slot in sorted(links):
         yield f"site-links-{slot}", _table(stored.store_links(atlas.graph, slot))
@@ -129,7 +130,7 @@ def _parts(
 
 
 def _table(table: sites.Table | None) -> bytes | None:
-    return table and sites.TABLE.dump(table)
+    return sites.TABLE.dump(table) if table else None
 
 
 def _robot_part(robot: str) -> str:

@@ -141,7 +141,7 @@ class Atlas:
                 self.discard(idle[int(order[idle].argmin())])
 
     def ended(self, chain: list[int]) -> None:
-        """Drop the last submaps of a chain if they are too few to be found again, and hang alone."""
+        """Drop a chain that has ended if it is too short to be found again, and hangs alone."""
         linked = {other for slot in chain for other in self.graph.neighbours(slot)}
         if len(chain) < _SCRAP and linked <= set(chain):
             for slot in chain:

@@ -76,5 +76,5 @@ def nearest(
                 square = dx * dx + dy * dy
                 anyhow = min(anyhow, square)
                 closer = (square < alike) & (points[j, 2] * nx + points[j, 3] * ny > _ALIKE)
-                best, alike = (np.int64(j), square) if closer else (best, alike)
+                best, alike = (rows[k], square) if closer else (best, alike)
     return best, alike, anyhow

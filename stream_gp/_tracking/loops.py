@@ -87,7 +87,7 @@ class Linker:
                 if score >= _LEAST_VOTE * len(self._voters):
                     found.append((score, other, pose))
         good = []
-        for score, other, guess in sorted(found, reverse=True)[:_VERIFIED]:
+        for _, other, guess in sorted(found, reverse=True)[:_VERIFIED]:
             match = self._new.match(self._atlas.submaps[other], guess)
             if _UNEXPECTED.met(match, self._atlas.clutter) and self._closes(other, match):
                 good.append((match.agree - 5 * match.conflict, other, match))

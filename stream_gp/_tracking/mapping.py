@@ -74,7 +74,7 @@ def insert(
     for j in range(len(points)):
         x, y = np.float64(points[j, 0]), np.float64(points[j, 1])
         nx, ny = np.float64(points[j, 2]), np.float64(points[j, 3])
-        hits, life = np.int64(counts[j, HITS]), np.int64(counts[j, LIFE])
+        hits, life = int(np.int64(counts[j, HITS])), int(np.int64(counts[j, LIFE]))
         at = cell_of(x, y, cell)
         if seen_as[j]:
             sx, sy, snx, sny = placed(scan, seen_as[j] - 1, pose)

@@ -73,7 +73,7 @@ class LocalMap:
         return self.points[self.counts[:, HITS] >= times]
 
     def submap(self, robot: str, bag: int) -> Submap:
-        """What was seen only once may be a passer-by, and is left out unless little else is known."""
+        """A point seen only once may be a passer-by, and is left out if enough else is known."""
         settled = self.seen(2)
         points = settled if 3 * len(settled) > len(self.points) else self.points.copy()
         return Submap.of(points, self.free, self.cell, robot, bag)
