@@ -1,7 +1,6 @@
 """`stream-gp relay`."""
 
 import logging
-import os
 import signal
 import threading
 from pathlib import Path
@@ -13,6 +12,7 @@ from stream_gp import _logs
 from stream_gp._cli.options import with_settings
 from stream_gp._kafka.errors import BrokerError, Halt
 from stream_gp._kafka.settings import KafkaSettings
+from stream_gp._keys import key_named
 from stream_gp._relay.settings import ProcessSettings, RelaySettings
 from stream_gp._settings import MetricsSettings
 
@@ -60,7 +60,7 @@ def relay(
     from stream_gp._ros.readings import Mountings
 
     group = group or f"stream-gp-relay.{kafka.topic}"
-    key = os.fsencode(settings.key) if settings.key else None
+    key = key_named(settings.key) if settings.key else None
     route = Route(sorted(set(sources)), key, group, process.session_timeout)
     translator = Translator(
         settings, Mountings(mounting), Avro(avro_schema) if avro_schema else None

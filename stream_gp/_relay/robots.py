@@ -7,6 +7,7 @@ import msgspec
 
 from stream_gp._codecs.avro import PREFIX_BYTES
 from stream_gp._events import RefusedError
+from stream_gp._keys import is_integer
 from stream_gp._relay.settings import RelaySettings
 
 log = logging.getLogger(__name__)
@@ -63,6 +64,8 @@ def _key_text(key: bytes) -> str:
     name = key[PREFIX_BYTES + 1 :]
     if name and key[0] == 0 and key[PREFIX_BYTES] == 2 * len(name):  # Avro doubles a length
         key = name
+    elif is_integer(key):
+        return str(int.from_bytes(key))
     try:
         given = _decode_key(key)
     except ValueError:

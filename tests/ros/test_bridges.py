@@ -82,6 +82,7 @@ def test_a_mounting_is_found_by_robot_topic_or_frame():
         (b'{"schema": {"type": "string"}, "payload": "r2"}', {}, "r2"),
         (b"\0\0\0\0\1\4r2", {}, "r2"),
         (b"17", {}, "17"),
+        ((17).to_bytes(8), {}, "17"),
         (b"robots/r2/scan", {"robot_pattern": "/(.*)/"}, "r2"),
         (None, {"robot": "r3"}, "r3"),
         (b"x", {"robot_from": "ros-topic", "robot_pattern": r"^/(\w+)/"}, "r4"),
@@ -143,7 +144,7 @@ def test_a_record_that_cannot_be_read_is_refused_with_the_cause(value, cause):
 
 
 def test_a_key_that_is_no_name_is_refused():
-    for key, settings in [((7).to_bytes(8), {}), (b"r1", {"robot_pattern": "/(.*)/"})]:
+    for key, settings in [(b"r\xff", {}), (b"r1", {"robot_pattern": "/(.*)/"})]:
         with pytest.raises(RefusedError) as refusal:
             relayed(SCAN, key, **settings)
         assert refusal.value.reason == "invalid_key"

@@ -16,8 +16,6 @@ from stream_gp._kafka.settings import KafkaSettings
 
 Place = tuple[str, int]  # a topic, and a partition's number
 
-_METADATA_SECONDS = 3  # how soon a new topic or partition is noticed
-
 
 class Share(NamedTuple):
     partitions: list[Place]
@@ -39,7 +37,6 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             session_timeout_ms=int(session_timeout * 1000),
             heartbeat_interval_ms=int(session_timeout * 100),
             max_poll_interval_ms=int(max(session_timeout, 4 * settings.timeout) * 1000),
-            metadata_max_age_ms=_METADATA_SECONDS * 1000,
             enable_auto_commit=False,
             allow_auto_create_topics=False,
             metrics_enabled=False,
