@@ -48,11 +48,6 @@ def relay(
 
     Start more relays with the same options to share the partitions.
     """
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    _logs.configure(process.log_level)
-
     from stream_gp._codecs.avro import Avro
     from stream_gp._monitoring import Probes, serve_http
     from stream_gp._relay.relay import Relay, Route
@@ -67,6 +62,11 @@ def relay(
     )
     probes = Probes(topic=kafka.topic, group=group)
     loop = Relay(kafka, route, translator, probes)
+
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    _logs.configure(process.log_level)
     with serve_http(probes, MetricsSettings(process.metrics_host, process.metrics_port)) as url:
         log.info("started", extra={"topic": kafka.topic, "group": group, "url": url})
         try:

@@ -38,9 +38,9 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             heartbeat_interval_ms=int(session_timeout * 100),
             max_poll_interval_ms=int(max(session_timeout, 4 * settings.timeout) * 1000),
             enable_auto_commit=False,
-            allow_auto_create_topics=False,
             metrics_enabled=False,
         )
+        self._consumer._cluster.config["allow_auto_create_topics"] = False  # the option is ignored
         self._consumer.subscribe(list(topics), listener=self)
         self._share: Share | None = None
 
