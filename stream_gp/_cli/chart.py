@@ -1,11 +1,9 @@
 """The demo's mistakes as bars that scroll down the terminal."""
 
-from collections.abc import Container
-
 from rich.console import Console
 from rich.text import Text
 
-from stream_gp._monitoring.rolling import describe
+from stream_gp._monitoring.alarms import alarms
 from stream_gp._pipeline.counts import mistakes
 from stream_gp._pipeline.site import Site
 
@@ -13,26 +11,26 @@ _WIDTH = 60  # of a bar at 50%
 
 
 class Chart:
-    """Prints a bar for every `step` labels, and a line for each change and each alarm."""
+    """Prints a bar for every `step` labels, and a line for each rebuild and each alarm."""
 
-    def __init__(self, changes: Container[int], step: int) -> None:
+    def __init__(self, step: int) -> None:
         self._console = Console(markup=False, highlight=False, soft_wrap=True)
-        self._changes, self._step = changes, step
+        self._step = step
         self._labels = self._mistakes = 0
+        self._told: set[str] = set()
 
-    def update(self, model: Site) -> None:
-        watch = model.watch
-        if watch.labels == self._labels:
-            return
-        self._labels = watch.labels
-        if self._labels % self._step == 0:
-            before, self._mistakes = self._mistakes, mistakes(model.counts)
+    def update(self, site: Site) -> None:
+        if (labels := site.counts.get("labels", 0)) - self._labels >= self._step:
+            self._labels, before, self._mistakes = labels, self._mistakes, mistakes(site.counts)
             self._bar((self._mistakes - before) / self._step)
-        if self._labels in self._changes:
-            self._note("three of the six rooms are rebuilt", "yellow")
-        for mark in watch.marks:
-            if mark.bag == self._labels:  # the chart runs behind the bags, as the labels do
-                self._note(f"alarm at scan {mark.bag:,}: {describe(mark)}", "red")
+        raised = alarms(site)
+        for alarm in raised:
+            if alarm.id not in self._told:
+                self._note(f"alarm at scan {alarm.bag:,}: {alarm.text}", "red")
+        self._told = {alarm.id for alarm in raised}
+
+    def rebuilt(self, room: str) -> None:
+        self._note(f"the {room} is rebuilt", "yellow")
 
     def _bar(self, rate: float) -> None:
         block = "#" if self._console.options.ascii_only else "▇"

@@ -1,9 +1,7 @@
-"""`stream-gp demo`: a simulated robot through the service's own processing."""
+"""`stream-gp demo`: a simulated fleet through the service's own processing."""
 
 import signal
-import sys
 import time
-from collections.abc import Container
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,15 +14,14 @@ if TYPE_CHECKING:
     from stream_gp._monitoring import Monitor
     from stream_gp._pipeline import Pipeline
 
-_KEY = b"robot"
-_DELAY = 25
-_LAP = 200  # bags, roughly
-_CHANGE = 8 * _LAP  # an endless run rebuilds rooms this often
-_RATE = 120  # bags a second
+_BAR = 200  # scans in one bar of the chart, unless that would give far more bars than _BARS
+_BARS = 25
+_RATE = 120  # scans a second, which is ten times as fast as the robots take them
 
-_INTRODUCTION = f"""\
-A simulated robot tours a building and names each room from its laser scan.
-The model starts empty, and each label arrives {_DELAY} scans late.
+_INTRODUCTION = """\
+Three simulated robots share a building. They have no compass and no map, and their wheels drift.
+The model starts empty, and learns the rooms' names from labels that come late. Now and then a room
+gets new furniture, and an alarm should name it.
 """
 
 
@@ -36,7 +33,7 @@ def demo(
         int | None, typer.Option(min=1, help="Run this many bags at full speed, and exit.")
     ] = None,
 ) -> None:
-    """Watch a model learn a simulated building, and learn it again when it changes."""
+    """Watch a simulated fleet learn a building, and notice when its rooms change."""
     if settings.classifier != "landmark" or settings.merge_scans > 1:
         raise ValueError("the demo's feed needs --classifier landmark and --merge-scans 1")
     print(_INTRODUCTION, flush=True)
@@ -44,17 +41,24 @@ def demo(
     from stream_gp._cli.report import print_summary, summarise
     from stream_gp._monitoring import Monitor
     from stream_gp._pipeline import Pipeline
+    from stream_gp._pipeline.warming import warm_up_tracking
 
     pipeline, monitor = Pipeline(settings), Monitor()
     monitor.attach(0, pipeline)
+    monitor.ready = lambda: monitor.phase.name == "serving"
+    monitor.set_state("compiling")
     with ExitStack() as stack:
         url = _listen(stack, monitor, metrics)
         print(f"Status page  {url}/\nMetrics      {url}/metrics\n")
-        print("The first run compiles its kernels, which takes a moment. Ctrl-C stops.\n")
-        print(f"{'scans':>7}  {'wrong':>6}", flush=True)
+        print(
+            "Compiling the kernels. The first run takes up to a minute. Ctrl-C stops.", flush=True
+        )
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
-            _tour(pipeline, monitor, bags)
+            warm_up_tracking(settings)
+            monitor.set_state("serving")
+            print(f"\n{'scans':>7}  {'wrong':>6}", flush=True)
+            _drive(pipeline, monitor, bags)
     print()
     print_summary(summarise(pipeline))
 
@@ -71,23 +75,24 @@ def _listen(stack: ExitStack, monitor: "Monitor", metrics: MetricsSettings) -> s
         return stack.enter_context(serve_http(monitor, MetricsSettings(metrics_port=0)))
 
 
-def _tour(pipeline: "Pipeline", monitor: "Monitor", bags: int | None) -> None:
+def _drive(pipeline: "Pipeline", monitor: "Monitor", bags: int | None) -> None:
     from stream_gp._cli.chart import Chart
+    from stream_gp._cli.tour import KEY, tour
     from stream_gp._pipeline import Refusal
-    from stream_gp.datasets import Robot
-    from stream_gp.datasets._records import to_records
 
-    changes: Container[int] = range(_CHANGE, sys.maxsize, _CHANGE)
-    if bags:
-        changes = [half] if (half := bags // 2 // _LAP * _LAP) else []
-    chart = Chart(changes, step=_LAP * max(1, (bags or 0) // (25 * _LAP)))
-    for key, value in to_records(Robot(bags, change_at=changes), _DELAY, _KEY):
-        started = time.monotonic()
-        predicted = pipeline.process(key, value)
-        took = time.monotonic() - started
-        if isinstance(predicted, Refusal):
-            raise ValueError(f"the demo's feed does not fit these settings: {predicted.detail}")
-        monitor.committed(0, [took])
-        chart.update(pipeline.models[_KEY])
-        if predicted and not bags:
-            time.sleep(max(0, 1 / _RATE - took))
+    chart = Chart(step=_BAR * max(1, (bags or 0) // (_BARS * _BAR)))
+    due = time.monotonic()
+    for records, rebuilt in tour(bags):
+        if rebuilt:
+            chart.rebuilt(rebuilt)
+        for record in records:
+            started = time.monotonic()
+            result = pipeline.process(KEY, record, time.time())
+            if isinstance(result, Refusal):
+                raise ValueError(f"the demo's feed does not fit these settings: {result.detail}")
+            monitor.committed(0, [time.monotonic() - started])
+            chart.update(pipeline.models[KEY])
+        if not bags:
+            now = time.monotonic()
+            due = max(due + 1 / _RATE, now)
+            time.sleep(due - now)

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from stream_gp._monitoring.rolling import describe, share
+from stream_gp._monitoring.alarms import alarms
+from stream_gp._monitoring.rolling import share
 from stream_gp._pipeline import Pipeline
 from stream_gp._pipeline.counts import MISTAKES, bags, mistakes
 
@@ -21,9 +22,9 @@ def summarise(pipeline: Pipeline) -> dict[str, Any]:
         "rejected": refused.total(),
         "rejected_by_reason": dict(refused.most_common()),
         "alarms": [
-            {"model": name, **mark._asdict(), "text": describe(mark)}
+            {"model": name, **alarm.facts()}
             for name, model in models.items()
-            for mark in model.watch.marks
+            for alarm in alarms(model)
         ],
         "models": {name: _scores(Counter(model.counts)) for name, model in models.items()},
     }

@@ -5,31 +5,26 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, get_args
+from typing import get_args
 
+import msgspec
 import numpy as np
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.utils import floatToGoString
 
 from stream_gp._events import REASONS
+from stream_gp._keys import key_name
 from stream_gp._monitoring.assets import assets
 from stream_gp._monitoring.probes import Document, Probes
 from stream_gp._monitoring.series import model_series
-from stream_gp._monitoring.view import ModelView
+from stream_gp._monitoring.status import opened_alarm, status
+from stream_gp._monitoring.throttle import Throttle
+from stream_gp._monitoring.view import ModelView, Phase, Refusals, State, WorkerView
 from stream_gp._pipeline import Pipeline
 
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, np.inf)
-
-State = Literal["compiling", "joining", "restoring", "serving", "unreachable", "stopping"]
-
-
-class Phase(NamedTuple):
-    """What the worker is doing, and since when by the monotonic clock."""
-
-    state: State
-    detail: str
-    since: float
+_REPORTS = {"/status.json": status, "/alarm.json": opened_alarm}
 
 
 @dataclass
@@ -44,58 +39,57 @@ class Monitor(Probes):
 
     def __init__(self, **deployment: str) -> None:
         super().__init__(**deployment)
-        self.last_beat: float | None = None
-        self.phase = Phase("serving", "", time.monotonic())
+        self.phase = Phase("serving", "", time.time())
+        self._beat_at: float | None = None
         self._lock = threading.Lock()
+        self._throttle = Throttle()
         self._partitions: dict[int, _Partition] = {}
         self._counted: dict[int, dict[bytes, Counter[str]]] = {}
-        self._refused = Counter(dict.fromkeys(REASONS, 0))
+        self._refusals = {reason: Refusals(reason) for reason in REASONS}
         self._latencies = np.zeros(len(_LATENCY_BUCKETS), np.int64)
         self._latency_sum = 0.0
         self.registry.register(self)
 
-    def document(self, path: str, query: Mapping[str, str]) -> Document | None:
-        from stream_gp._monitoring.status import status
-
-        if path == "/status.json":
-            return Document(
-                status(self, query.get("model"), query.get("landmark")), "application/json"
-            )
-        return assets().get(path)
+    # What the worker tells it.
 
     def beat(self) -> None:
         """Say that the worker's loop has come round. The page shows one that has not as stuck."""
-        self.last_beat = time.monotonic()
+        self._beat_at = time.time()
 
     def set_state(self, state: State, detail: str = "") -> None:
         """Say what the worker is doing. The page shows `detail`, such as the broker's error."""
-        since = self.phase.since if state == self.phase.state else time.monotonic()
+        since = self.phase.since if state == self.phase.name else time.time()
         self.phase = Phase(state, detail, since)
 
     def attach(self, partition: int, pipeline: Pipeline) -> None:
         """Start to report on a pipeline. What it has done so far, a replay, moves no counter."""
         pipeline.drain()
         counted, views = self._counted.pop(partition, {}), {}
-        for key, model in pipeline.models.items():
-            counts = Counter(model.counts)
+        for key, site in pipeline.models.items():
+            counts = Counter(site.counts)
             inherited = counts - counted.get(key, Counter())
-            views[key] = ModelView(key.decode(), model, pipeline.lock, inherited, counts)
+            views[key] = ModelView(key_name(key), site, pipeline.lock, inherited, counts, site.time)
         with self._lock:
             self._partitions[partition] = _Partition(pipeline, views)
 
     def committed(self, partition: int, latencies: Sequence[float] = ()) -> None:
         """Count what the partition's pipeline has done since the last call."""
         pipeline, views = self._partitions[partition].pipeline, self._partitions[partition].views
-        touched, removed, refused, _ = pipeline.drain()
+        activity, now = pipeline.drain(), time.time()
         with self._lock:
-            self._refused.update(refused)
-            for key in removed:
+            for reason, count in activity.refused.items():
+                old = self._refusals[reason]
+                self._refusals[reason] = old._replace(total=old.total + count)
+            for refused, reason, detail in activity.recent:
+                name = key_name(refused) if refused else None
+                total = self._refusals[reason].total
+                self._refusals[reason] = Refusals(reason, total, name, detail, now)
+            for key in activity.removed:
                 views.pop(key, None)
-            for key in touched:
-                model = pipeline.models[key]
-                if key not in views:
-                    views[key] = ModelView(key.decode(), model, pipeline.lock, {}, {})
-                views[key].lifetime = dict(model.counts)
+            for key in activity.touched:
+                site = pipeline.models[key]
+                view = views.get(key) or ModelView(key_name(key), site, pipeline.lock)
+                views[key] = view.advanced(site, now)
             if latencies:
                 buckets = np.searchsorted(_LATENCY_BUCKETS, latencies)
                 self._latencies += np.bincount(buckets, minlength=len(_LATENCY_BUCKETS))
@@ -112,7 +106,44 @@ class Monitor(Probes):
         if dropped:
             self._counted[partition] = {key: view.moved() for key, view in dropped.views.items()}
 
-    def views(self) -> tuple[list[ModelView], int]:
+    # What the HTTP threads ask it.
+
+    def document(self, path: str, query: Mapping[str, str]) -> Document | None:
+        if not (report := _REPORTS.get(path)):
+            return assets().get(path)
+        body = self._throttle.answer(
+            (path, *query.items()), lambda: msgspec.json.encode(report(self.view(), query))
+        )
+        return Document(body, "application/json")
+
+    def view(self) -> WorkerView:
+        with self._lock:
+            refusals, lags = list(self._refusals.values()), self._lags()
+        lag = sum(lags.values()) if lags else None
+        models, _ = self._models()
+        return WorkerView(
+            self.ready(), self.phase, self._beat_at, lag, self.deployment, refusals, models
+        )
+
+    def collect(self) -> Iterator[Metric]:
+        models, split = self._models()
+        yield from model_series(models.values())
+        yield GaugeMetricFamily("stream_gp_models", "Models that this worker holds.", len(models))
+        yield GaugeMetricFamily(
+            "stream_gp_split_models", "Keys seen on several of this worker's partitions.", split
+        )
+        rejected = CounterMetricFamily("stream_gp_rejected", "Records refused.", labels=["reason"])
+        for reason in REASONS:
+            rejected.add_metric([reason], self._refusals[reason].total)
+        yield rejected
+        yield from self._timeliness()
+        yield GaugeMetricFamily("stream_gp_ready", "Whether /readyz passes.", self.ready())
+        states = GaugeMetricFamily("stream_gp_state", "What the worker is doing.", labels=["state"])
+        for state in get_args(State):
+            states.add_metric([state], state == self.phase.name)
+        yield states
+
+    def _models(self) -> tuple[dict[str, ModelView], int]:
         """One view for each model name, and how many names are on several partitions."""
         with self._lock:
             views = [view for _, p in sorted(self._partitions.items()) for view in p.views.values()]
@@ -123,39 +154,19 @@ class Monitor(Probes):
                 split.add(view.name)
                 view = by_name[view.name].plus(view)
             by_name[view.name] = view
-        return [by_name[name] for name in sorted(by_name)], len(split)
+        return {name: by_name[name] for name in sorted(by_name)}, len(split)
 
-    def refused(self) -> dict[str, int]:
-        with self._lock:
-            return {str(reason): count for reason, count in self._refused.items()}
-
-    def collect(self) -> Iterator[Metric]:
-        views, split = self.views()
-        yield from model_series(views)
-        yield GaugeMetricFamily("stream_gp_models", "Models that this worker holds.", len(views))
-        yield GaugeMetricFamily(
-            "stream_gp_split_models", "Keys seen on several of this worker's partitions.", split
-        )
-        rejected = CounterMetricFamily("stream_gp_rejected", "Records refused.", labels=["reason"])
-        for reason, count in self.refused().items():
-            rejected.add_metric([reason], count)
-        yield rejected
-        yield from self._timeliness()
-        yield GaugeMetricFamily("stream_gp_ready", "Whether /readyz passes.", self.ready())
-        states = GaugeMetricFamily("stream_gp_state", "What the worker is doing.", labels=["state"])
-        for state in get_args(State):
-            states.add_metric([state], state == self.phase.state)
-        yield states
+    def _lags(self) -> dict[int, int]:
+        return {number: p.lag for number, p in self._partitions.items() if p.lag is not None}
 
     def _timeliness(self) -> Iterator[Metric]:
+        with self._lock:
+            lags, counts, total = self._lags(), self._latencies.cumsum().tolist(), self._latency_sum
         lag = GaugeMetricFamily(
             "stream_gp_lag_records", "Records not yet processed.", labels=["partition"]
         )
-        with self._lock:
-            for number, partition in self._partitions.items():
-                if partition.lag is not None:
-                    lag.add_metric([str(number)], partition.lag)
-            counts, total = self._latencies.cumsum().tolist(), self._latency_sum
+        for number, records in lags.items():
+            lag.add_metric([str(number)], records)
         yield lag
         yield HistogramMetricFamily(
             "stream_gp_latency_seconds",

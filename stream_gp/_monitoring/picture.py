@@ -1,20 +1,17 @@
-"""A model's newest bag over what it has learned, flattened to the first two axes."""
+"""An untracked model's newest bag over what it has learned, flattened to the first two axes."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from stream_gp import LandmarkClassifier
 from stream_gp._events import Label, Points
 from stream_gp._geometry.shapes import Region
-from stream_gp._monitoring.rolling import display
-from stream_gp._pipeline.site import Site
+from stream_gp._learner import Learner
+from stream_gp._monitoring.labels import display, landmark_name
+from stream_gp._monitoring.plane import Plane, bounds, flat, listed
 
 _REGIONS = 12  # of each kind
 _VIEWS = 4
-_POINTS = 1500
-
-Plane = list[tuple[float, float]]
 
 
 class Outline(NamedTuple):
@@ -24,7 +21,7 @@ class Outline(NamedTuple):
 
 class Picture(NamedTuple):
     dimension: int
-    prediction: str
+    prediction: str | None  # None if there is no bag
     landmark: str | None
     bounds: Plane
     bag: Plane
@@ -33,74 +30,57 @@ class Picture(NamedTuple):
     outlines: list[Outline]
 
 
-def picture(model: Site, landmark: str | None = None) -> Picture | None:
-    """Draw what is known of the named landmark, or else of the one that the bag is most like."""
-    bag, classifier = model.newest, model.learner.estimator
-    if bag is None or bag.shape[1] != model.dimension:
+def picture(learner: Learner, bag: Points | None, chosen: Label = False) -> Picture | None:
+    """What is known of the chosen landmark, or else of the one that the bag matches.
+
+    A bag is drawn over a named landmark only if it matches that landmark.
+    """
+    if not (dimension := learner.dimension or (0 if bag is None else bag.shape[1])):
         return None
-    why = classifier.explain_one(dict(zip(classifier._names, bag.T, strict=False)))
-    label = _choose(model, landmark, why.landmark)
+    why = learner.explain(bag) if bag is not None and bag.shape[1] == dimension else None
+    binary = not learner.takes_names or learner.landmarks == (True,)
+    label: Label = binary or chosen
+    if label is False:
+        label = why.prediction if why else next(iter(learner.landmarks), False)
+
     views, regions = [], []
     if label is not False:
-        sketch = classifier._sketch(label)
+        sketch = learner.sketch(label)
         views = list(sketch.views[:_VIEWS])
         regions = [("forbidden", region) for region in sketch.forbidden[:_REGIONS]]
         regions += [("required", region) for region in sketch.required[:_REGIONS]]
-    explained = why.landmark in (None, label)
-    if explained:
-        regions += [("empty", region) for region in why.empty[:_REGIONS]]
-        views = views if why.view is None else [why.view]
-    marked = [_flat(bag), *map(_flat, views)]
-    marked += [_flat(np.array([r.centre])) for role, r in regions if role != "forbidden"]
-    bounds = _bounds(np.concatenate(marked))
+    shown = strays = np.empty((0, dimension))
+    if why and bag is not None and (why.prediction == label or binary):
+        shown = bag
+        if label is not False:
+            regions += [("empty", region) for region in why.empty[:_REGIONS]]
+            strays, views = why.strays, views if why.view is None else [why.view]
+
+    centres = [np.array([region.centre]) for role, region in regions if role != "forbidden"]
+    box = bounds([shown, *views, *centres], margin=0.15)
     return Picture(
-        bag.shape[1],
-        display(why.prediction),
-        None if label is False else display(label),
-        _listed(bounds),
-        _listed(bag),
-        _listed(why.strays) if explained else [],
-        [_listed(view) for view in views],
-        [Outline(role, _outline(region, bounds)) for role, region in regions],
+        dimension,
+        display(why.prediction) if why else None,
+        landmark_name(label),
+        listed(box),
+        listed(shown),
+        listed(strays),
+        [listed(view) for view in views],
+        [Outline(role, _outline(region, box)) for role, region in regions],
     )
 
 
-def _choose(model: Site, asked: str | None, likeliest: Label | None) -> Label:
-    if not isinstance(model.learner.estimator, LandmarkClassifier):
-        return True
-    named = (name for name in model.learner.estimator.landmarks if display(name) == asked)
-    return next(named, False if likeliest is None else likeliest)
-
-
-def _flat(points: Points) -> Points:
-    """Points on a line are drawn at height zero."""
-    plane = np.zeros((len(points), 2))
-    plane[:, : points.shape[1]] = points[:, :2]
-    return plane
-
-
-def _listed(points: Points) -> Plane:
-    return [(x, y) for x, y in _flat(points[:: 1 + len(points) // _POINTS]).tolist()]
-
-
-def _bounds(plane: Points) -> Points:
-    plane = plane[np.isfinite(plane).all(axis=1)]
-    low, high = (plane.min(axis=0), plane.max(axis=0)) if len(plane) else np.zeros((2, 2))
-    margin = np.where(high > low, 0.15 * (high - low), np.maximum(np.abs(high), 1))
-    return np.array([low - margin, high + margin])
-
-
-def _outline(region: Region, bounds: Points) -> Plane:
+def _outline(region: Region, box: Points) -> Plane:
     """The region's shadow on the plane, as a polygon. An unbounded axis runs off the picture."""
-    centre, radii = _flat(np.array([region.centre, region.radii]))
+    centre, radii = flat(np.array([region.centre, region.radii]))
     if len(region.radii) == 1:
         radii[1] = 0.3
     unbounded = ~np.isfinite(radii)
-    centre = np.where(unbounded, bounds.mean(axis=0), centre)
-    radii = np.where(unbounded, bounds[1] - bounds[0], radii)
+    centre = np.where(unbounded, box.mean(axis=0), centre)
+    radii = np.where(unbounded, box[1] - box[0], radii)
     if region.shape == "box" or unbounded.any() or len(region.radii) == 1:
         unit = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])
     else:
         angles = np.linspace(0, 2 * np.pi, 4 if region.shape == "cross-polytope" else 48, False)
         unit = np.column_stack([np.cos(angles), np.sin(angles)])
-    return _listed(centre + unit * radii)
+    return listed(centre + unit * radii)

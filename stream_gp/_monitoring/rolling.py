@@ -1,26 +1,16 @@
 """Rates over a model's recent past, worked out when somebody looks."""
 
-import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
 from stream_gp._events import Label
-from stream_gp._pipeline.drift.watch import ROLLING, Mark, Signal, Watch
+from stream_gp._monitoring.labels import display
+from stream_gp._pipeline.drift.watch import ROLLING, Watch
 from stream_gp.theory import confidence_limits
 
-MAX_LANDMARKS = 20
-
-_SYMPTOMS = {
-    "false_match": "false matches rose",
-    "missed_match": "missed matches rose",
-    "wrong_landmark": "wrongly named landmarks rose",
-    "unrecognised_bags": "some places no longer look like their stored views",
-    "contested_bags": "more bags are claimed by two landmarks",
-    "unfamiliar_bags": "the bags look unfamiliar",
-}
 _limits = lru_cache(4096)(confidence_limits)
 
 
@@ -45,10 +35,14 @@ class Rolling:
     """Make it under the pipeline's lock; it may be read afterwards. No data gives None."""
 
     def __init__(self, watch: Watch) -> None:
-        self.marks = watch.marks
         self._predictions = watch.predictions[-ROLLING:]
         self._outcomes = watch.outcomes[-ROLLING:]
         self._novelties = watch.novelties[:]
+        self.bags, self.labels = len(self._predictions), len(self._outcomes)
+
+    def plain_error(self) -> float | None:
+        """Without the limits, which cost far more."""
+        return _mean([said != true for said, true, _ in self._outcomes])
 
     def error(self) -> Rate | None:
         return limited_rate([said != true for said, true, _ in self._outcomes])
@@ -71,11 +65,8 @@ class Rolling:
     def novelty(self) -> float | None:
         return _mean([novelty for novelty, _ in self._novelties])
 
-    def last_alarm(self, signal: Signal) -> Mark | None:
-        return next((mark for mark in reversed(self.marks) if mark.signal == signal), None)
-
-    def landmarks(self) -> list[Landmark]:
-        """Those with most mistakes come first, so that the cap never hides one that has changed."""
+    def landmarks(self, known: Iterable[Label]) -> list[Landmark]:
+        """Those that are known or were seen lately. Those with most mistakes come first."""
         matches = Counter(map(itemgetter(0), self._predictions))
         claimed, actual, right = Counter[Label](), Counter[Label](), Counter[Label]()
         for (said, true, _), count in Counter(self._outcomes).items():
@@ -83,7 +74,7 @@ class Rolling:
             actual[true] += count
             right[said] += count * (said == true)
         wrong = claimed + actual - right - right
-        seen = [name for name in matches | claimed | actual if name is not False]
+        seen = list({*known, *matches, *claimed, *actual} - {False})
         seen.sort(key=lambda name: (-wrong[name], -matches[name], display(name)))
         return [
             Landmark(
@@ -94,24 +85,12 @@ class Rolling:
                 share(right[name], actual[name]),
                 _mean([novelty for novelty, like in self._novelties if like == name]),
             )
-            for name in seen[:MAX_LANDMARKS]
+            for name in seen
         ]
 
 
-def display(label: Label) -> str:
-    """A label as text. A name is quoted if it could be taken for another label, or for none."""
-    if isinstance(label, str) and label not in ("", "true", "false") and label[0] != '"':
-        return label
-    return json.dumps(label, ensure_ascii=False)
-
-
-def describe(mark: Mark) -> str:
-    where = f", mostly at {mark.landmark!r}" if isinstance(mark.landmark, str) else ""
-    return _SYMPTOMS[mark.symptom] + where
-
-
 def limited_rate(wrong: Sequence[bool]) -> Rate | None:
-    """Correlated frames go wrong in runs, and tell less: the trials shrink by the runs' excess."""
+    """Correlated frames go wrong in runs, so the trials are divided by the runs' excess length."""
     if not wrong:
         return None
     flags = b"\0" + bytes(wrong)

@@ -1,15 +1,19 @@
 """The series that each model exports."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from prometheus_client import Metric
 
-from stream_gp._monitoring.rolling import Rolling, display
+from stream_gp._events import Label
+from stream_gp._monitoring.alarms import CHANGE, Alarm, alarms
+from stream_gp._monitoring.labels import display, landmark_name
+from stream_gp._monitoring.rolling import Rolling
 from stream_gp._monitoring.view import ModelView
-from stream_gp._pipeline.counts import MISTAKES, mistakes
+from stream_gp._pipeline.counts import MISTAKES, knows_precision, mistakes
 from stream_gp._pipeline.drift.watch import ROLLING, TUNINGS
 
 DETAILED_MODELS = 1000  # further models export the core series only
+MAX_LANDMARKS = 20  # with series of their own, in one model
 
 _LABELS, _BAGS = f"over the last {ROLLING} labels.", f"over the last {ROLLING} bags."
 _HELP = {
@@ -18,11 +22,19 @@ _HELP = {
     "mistakes_total": "Published predictions that their labels proved wrong.",
     "cumulative_mistakes": "Mistakes in the model's whole life, across restarts.",
     "drift_alarms_total": "Drift alarms raised.",
-    "drift_active": "Whether the last alarm is recent, with its landmark and symptom.",
+    "drift_active": "Whether an alarm is active, with its landmark and symptom.",
+    "robots": "A tracked site's robots, by whether their position is known.",
+    "landmark_changed_timestamp_seconds": "When the landmark's surroundings last changed.",
     "last_label_mistakes_total": "Mistakes that repeating the last label would have made.",
     "coherency_violations_total": "Bags that two landmarks claimed.",
     "label_delay_bags_total": "Bags that came between each bag and its label, summed.",
     "early_labels_total": "Labels that were held because their bag had not come.",
+    "late_labels_total": "Labels that came after their bag had left the window.",
+    "unlearned_labels_total": "Labels that were scored but not learned, to save memory.",
+    "shed_bags_total": "Bags that stopped waiting for a label, to save memory.",
+    "forgotten_robots_total": "Robots that were forgotten.",
+    "model_bytes": "An upper estimate of the memory that the model holds.",
+    "precision_known": "0 if no label has been false, so that false matches go uncounted.",
     "expired_labels_total": "Held labels whose bag never came.",
     "expired_bags_total": "Bags that left the window without a label.",
     "reshapes_total": "Times that a young model started again in another dimension.",
@@ -48,6 +60,9 @@ _COUNTED = (
     "coherency_violations",
     "label_delay_bags",
     "early_labels",
+    "late_labels",
+    "unlearned_labels",
+    "shed_bags",
     "expired_labels",
     "expired_bags",
     "reshapes",
@@ -56,7 +71,7 @@ _COUNTED = (
 Sample = tuple[str, dict[str, str], float | None]
 
 
-def model_series(views: Sequence[ModelView]) -> Iterable[Metric]:
+def model_series(views: Iterable[ModelView]) -> Iterable[Metric]:
     families = {name: _family(name, text) for name, text in _HELP.items()}
     for number, view in enumerate(views):
         for name, labels, value in _samples(view, detailed=number < DETAILED_MODELS):
@@ -71,28 +86,60 @@ def _family(name: str, text: str) -> Metric:
 
 
 def _samples(view: ModelView, detailed: bool) -> Iterator[Sample]:
-    moved, rolling = view.moved(), view.rolling()
+    with view.locked() as site:
+        rolling, raised, known = Rolling(site.watch), alarms(site), tuple(site.landmarks)
+        robots = None if site.tracker is None else site.robot_counts()
+        gauges = {
+            "waiting_bags": site.waiting_bags,
+            "waiting_labels": site.waiting_labels,
+            "model_bytes": site.nbytes,
+        }
+    moved = view.moved()
     for outcome in ("match", "no_match"):
         yield "predictions_total", {"outcome": outcome}, moved[outcome]
     yield "labels_total", {}, moved["labels"]
     for kind in MISTAKES:
         yield "mistakes_total", {"kind": kind}, moved[kind]
     yield "cumulative_mistakes", {}, mistakes(view.lifetime)
-    for signal in TUNINGS:
+    for signal in (*TUNINGS, CHANGE) if robots else TUNINGS:
         yield "drift_alarms_total", {"signal": signal}, moved[f"{signal}_alarms"]
-        mark, about = rolling.last_alarm(signal), {"signal": str(signal)}
-        if mark:
-            about["symptom"] = mark.symptom
-            about["landmark"] = "" if mark.landmark is False else display(mark.landmark)
-        yield "drift_active", about, bool(mark and view.model.watch.is_recent(mark))
+        yield from _alarm_samples(signal, [alarm for alarm in raised if alarm.signal == signal])
+    if robots:
+        yield from _site_samples(robots, raised, moved)
     if detailed:
         yield from ((f"{name}_total", {}, moved[name]) for name in _COUNTED)
-        yield "waiting_bags", {}, view.model.waiting_bags
-        yield "waiting_labels", {}, view.model.waiting_labels
-        yield from _rolling_samples(rolling)
+        yield from ((name, {}, value) for name, value in gauges.items())
+        yield "precision_known", {}, knows_precision(view.lifetime) if rolling.labels else None
+        yield from _rolling_samples(rolling, known)
 
 
-def _rolling_samples(rolling: Rolling) -> Iterator[Sample]:
+def _alarm_samples(signal: str, raised: Sequence[Alarm]) -> Iterator[Sample]:
+    """The newest alarm, and any other that is active.
+
+    The newest stays when it has ended, so that a rule can name one that fell between two scrapes.
+    """
+    shown = {(alarm.symptom, alarm.landmark): False for alarm in raised[-1:]}
+    shown |= {(alarm.symptom, alarm.landmark): True for alarm in raised if alarm.active}
+    for (symptom, landmark), active in shown.items():
+        about = {"signal": signal, "symptom": symptom, "landmark": landmark_name(landmark) or ""}
+        yield "drift_active", about, active
+    if not shown:
+        yield "drift_active", {"signal": signal}, False
+
+
+def _site_samples(
+    robots: tuple[int, int], raised: Sequence[Alarm], moved: Mapping[str, int]
+) -> Iterator[Sample]:
+    for state, count in zip(("placed", "lost"), robots, strict=True):
+        yield "robots", {"state": state}, count
+    yield "forgotten_robots_total", {}, moved["forgotten_robots"]
+    changed = {alarm.landmark: alarm.time for alarm in raised if alarm.signal == CHANGE}
+    for landmark, time in changed.items():
+        about = {"landmark": landmark_name(landmark) or ""}
+        yield "landmark_changed_timestamp_seconds", about, time
+
+
+def _rolling_samples(rolling: Rolling, known: Iterable[Label]) -> Iterator[Sample]:
     rates = {
         "error_rate": rolling.error(),
         "precision": rolling.precision(),
@@ -107,7 +154,7 @@ def _rolling_samples(rolling: Rolling) -> Iterator[Sample]:
     yield "match_rate", {}, rolling.match_rate()
     yield "coherency_violation_rate", {}, rolling.violation_rate()
     yield "input_novelty", {}, rolling.novelty()
-    for landmark in rolling.landmarks():
+    for landmark in rolling.landmarks(known)[:MAX_LANDMARKS]:
         about = {"landmark": display(landmark.label)}
         for name in ("match_rate", "precision", "recall", "novelty"):
             yield f"landmark_{name}", about, getattr(landmark, name)

@@ -47,9 +47,11 @@ class _Application:
             return _probe(self._probes.healthy(), "healthy")
         if path == "/readyz":
             return _probe(self._probes.ready(), "ready")
-        if document := self._probes.document(path, query):
-            return HTTPStatus.OK, document
-        return HTTPStatus.NOT_FOUND, _text("not found")
+        try:
+            document = self._probes.document(path, query)
+        except TimeoutError as error:
+            return HTTPStatus.SERVICE_UNAVAILABLE, _text(str(error))
+        return (HTTPStatus.OK, document) if document else (HTTPStatus.NOT_FOUND, _text("not found"))
 
 
 def _probe(passed: bool, word: str) -> tuple[HTTPStatus, Document]:

@@ -1,65 +1,125 @@
 """What the status page shows, as JSON."""
 
+import time
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import msgspec
-
-from stream_gp._monitoring.monitor import Monitor
+from stream_gp._monitoring.alarms import CHANGE, Alarm, Evidence, alarms
+from stream_gp._monitoring.labels import display, landmark_name
+from stream_gp._monitoring.listing import listing, row
 from stream_gp._monitoring.picture import picture
-from stream_gp._monitoring.rolling import Rolling, describe, display
-from stream_gp._monitoring.view import ModelView
-from stream_gp._pipeline.counts import bags, mistakes
+from stream_gp._monitoring.plan import plan
+from stream_gp._monitoring.plane import bounds, listed
+from stream_gp._monitoring.rolling import Landmark, Rolling
+from stream_gp._monitoring.view import ModelView, WorkerView
+from stream_gp._pipeline.counts import knows_precision
 
-_LISTED_MODELS = 100
-
-
-def status(monitor: Monitor, model: str | None, landmark: str | None) -> bytes:
-    """The list of models, those in alarm first, and the detail of the chosen or the first one."""
-    views, _ = monitor.views()
-    rows = sorted(map(_row, views), key=lambda row: not row["alarm"])
-    by_name = {view.name: view for view in views}
-    chosen = by_name.get(model or "") or (by_name[rows[0]["name"]] if rows else None)
-    return msgspec.json.encode(
-        {
-            "ready": monitor.ready(),
-            "rejected": sum(monitor.refused().values()),
-            "model_count": len(views),
-            "models": rows[:_LISTED_MODELS],
-            "detail": chosen and _detail(chosen, landmark),
-        }
-    )
+_EVIDENCE_POINTS = 4000  # in each layer
+_LATELY, _EARLIER = 100, 1000  # bags before an alarm, in which its mistakes are compared
 
 
-def _row(view: ModelView) -> dict[str, Any]:
-    watch = view.model.watch
-    return {
-        "name": view.name,
-        "bags": bags(view.lifetime),
-        "labels": view.lifetime.get("labels", 0),
-        "mistakes": mistakes(view.lifetime),
-        "alarm": any(map(watch.is_recent, watch.marks)),
+def status(worker: WorkerView, query: Mapping[str, str]) -> dict[str, Any]:
+    """The worker, a page of its models, and the detail of the chosen model or else the first."""
+    page = listing(worker.models, query)
+    name = query.get("model") or next((first["name"] for first in page["models"]), "")
+    chosen = worker.models.get(name)
+    return page | {
+        "now": time.time(),
+        "ready": worker.ready,
+        "state": worker.phase._asdict(),
+        "beat_at": worker.beat_at,
+        "lag": worker.lag,
+        "deployment": worker.deployment,
+        "rejected": sum(refusals.total for refusals in worker.refusals),
+        "refusals": [refusals._asdict() for refusals in worker.refusals if refusals.total],
+        "model_count": len(worker.models),
+        "alarm_count": sum(view.headline.in_alarm for view in worker.models.values()),
+        "detail": chosen and _detail(chosen, query.get("landmark")),
     }
 
 
+def opened_alarm(worker: WorkerView, query: Mapping[str, str]) -> dict[str, Any]:
+    """One alarm with its evidence. `alarm` is null if the worker has no such alarm."""
+    if view := worker.models.get(query.get("model", "")):
+        with view.locked() as site:
+            raised, curve = alarms(site), site.watch.curve_to_date(site.counts)
+        for alarm in raised:
+            if alarm.id == query.get("alarm"):
+                return {
+                    "alarm": _mark(alarm),
+                    "evidence": alarm.evidence and _evidence(alarm.evidence, alarm.signal),
+                    "mistakes": _rise(curve, alarm.bag) if alarm.signal == "error" else None,
+                }
+    return {"alarm": None}
+
+
 def _detail(view: ModelView, landmark: str | None) -> dict[str, Any]:
-    model = view.model
-    with view.lock:
-        rolling, drawing = Rolling(model.watch), picture(model, landmark)
-        curve = model.watch.curve_to_date(model.counts)
-    return _row(view) | {
-        "waiting": model.waiting_bags,
+    with view.locked() as site:
+        rolling, raised, known = Rolling(site.watch), alarms(site), tuple(site.landmarks)
+        curve, waiting = site.watch.curve_to_date(site.counts), site.waiting_bags
+        chosen = next((label for label in known if display(label) == landmark), False)
+        if site.tracker is not None:
+            floor, drawing, robots = site.tracker.floor_plan(), None, site.robot_counts()
+        else:
+            floor, drawing, robots = None, picture(site.learner, site.newest, chosen), None
+    landmarks = _landmarks(rolling.landmarks(known), raised)
+    return row(view) | {
+        "tracked": floor is not None,
+        "waiting": waiting,
+        "late_labels": view.lifetime.get("late_labels", 0),
+        "recent_bags": rolling.bags,
         "error": rolling.error(),
         "precision": rolling.precision(),
+        "precision_known": knows_precision(view.lifetime),
         "recall": rolling.recall(),
         "last_label_error": rolling.last_label_error(),
         "match_rate": rolling.match_rate(),
         "violation_rate": rolling.violation_rate(),
         "novelty": rolling.novelty(),
+        "robots": robots and dict(zip(("placed", "lost"), robots, strict=True)),
         "curve": curve,
-        "marks": [
-            {"signal": mark.signal, "bag": mark.bag, "text": describe(mark)}
-            for mark in rolling.marks
-        ],
-        "landmarks": [row._asdict() | {"label": display(row.label)} for row in rolling.landmarks()],
+        "marks": [_mark(alarm) for alarm in raised],
+        "landmarks": landmarks,
+        "landmark_absent": landmark not in [None, *(each["label"] for each in landmarks)],
         "picture": drawing and drawing._asdict(),
+        "plan": floor and plan(floor),
+    }
+
+
+def _mark(alarm: Alarm) -> dict[str, Any]:
+    return alarm.facts() | {
+        "landmark": landmark_name(alarm.landmark),
+        "evidence": alarm.evidence is not None,
+    }
+
+
+def _landmarks(rows: Sequence[Landmark], raised: Sequence[Alarm]) -> list[dict[str, Any]]:
+    """Each with its newest alarm. Those in alarm come first, and then those that have been."""
+    newest = {alarm.landmark: alarm for alarm in sorted(raised, key=lambda alarm: alarm.active)}
+    ids = {label: alarm.id for label, alarm in newest.items()}
+    ranks = {label: (not alarm.active, -alarm.bag) for label, alarm in newest.items()}
+    return [
+        each._asdict() | {"label": display(each.label), "alarm": ids.get(each.label)}
+        for each in sorted(rows, key=lambda each: ranks.get(each.label, (True, 0)))
+    ]
+
+
+def _evidence(evidence: Evidence, signal: str) -> dict[str, Any]:
+    layers = {name: listed(points, _EVIDENCE_POINTS) for name, points in evidence._asdict().items()}
+    unit = "m" if signal == CHANGE else "units"
+    return layers | {"bounds": listed(bounds(evidence, margin=0.05)), "unit": unit}
+
+
+def _rise(curve: Sequence[tuple[int, int, int]], bag: int) -> dict[str, Any] | None:
+    """The first bag, the last, and the mistakes a bag: just before an alarm, and before that."""
+    start, middle, end = (
+        curve[min(bisect_left(curve, (bag - back,)), len(curve) - 1)]
+        for back in (_EARLIER + _LATELY, _LATELY, 0)
+    )
+    if not start[0] < middle[0] < end[0]:
+        return None
+    return {
+        name: (first[0] + 1, last[0], (last[1] - first[1]) / (last[0] - first[0]))
+        for name, first, last in (("earlier", start, middle), ("lately", middle, end))
     }

@@ -16,8 +16,12 @@ def warm_up(settings: ModelSettings) -> None:
     for number in range(_BAGS):
         bag = Bag(number, random.random((4, 2)), number % 2 == 0, odometry=(0.0, 0.0, 0.0))
         pipeline.apply(b"bags", bag)
-    if not settings.allows_tracking:
-        return
+    if settings.allows_tracking:
+        warm_up_tracking(settings)
+
+
+def warm_up_tracking(settings: ModelSettings) -> None:
+    pipeline = Pipeline(settings)
     for number in range(_SCANS):
         turn = 4 * np.pi * number / _SCANS
         pose = 3 * float(np.cos(turn)), 2 * float(np.sin(turn)), turn

@@ -8,15 +8,19 @@ from tests.support.prometheus import fetch
 DEMO = [sys.executable, "-c", "from stream_gp._cli import main; main()", "demo", "--metrics-port=0"]
 
 
-def test_mistakes_fall_jump_and_fall_again():
-    out = subprocess.check_output([*DEMO, "--bags", "3200"], text=True, timeout=300)
-    before, after = (
-        [float(rate) for rate in re.findall(r"^ +[\d,]+ +([\d.]+)%", half, re.MULTILINE)]
-        for half in out.split("rebuilt")
-    )
-    assert (len(before), len(after)) == (8, 8)
-    assert before[0] > 2 * before[-1]
-    assert after[0] > 2 * max(before[-1], after[-1])
+def test_mistakes_fall_and_alarms_name_the_rebuilt_rooms():
+    out = subprocess.check_output([*DEMO, "--bags", "8000"], text=True, timeout=600)
+    rates = [float(rate) for rate in re.findall(r"^ +[\d,]+ +([\d.]+)%", out, re.MULTILINE)]
+    assert len(rates) == 40
+    assert sum(rates[:10]) > 3 * sum(rates[-10:])
+    assert out.index("Compiling") < out.index("%")
+
+    rebuilt, named = [], []
+    for room, blamed in re.findall(r"the (\w+) is rebuilt|alarm at scan.* of '(\w+)' changed", out):
+        assert room or blamed in rebuilt
+        (rebuilt if room else named).append(room or blamed)
+    assert len(rebuilt) == 3
+    assert len(set(named)) >= 2
 
 
 def test_a_limit_that_the_feed_breaks_is_named():

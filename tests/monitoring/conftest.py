@@ -1,7 +1,12 @@
+import time
+
 import pytest
 
+from stream_gp._cli.tour import tour
 from stream_gp._monitoring import Monitor, serve_http
+from stream_gp._monitoring.alarms import CHANGE, alarms
 from stream_gp._settings import MetricsSettings
+from tests.support.browser import Page
 from tests.support.feeds import new_pipeline
 
 
@@ -21,3 +26,32 @@ def monitor(pipeline):
 def url(monitor):
     with serve_http(monitor, MetricsSettings(metrics_port=0)) as url:
         yield url
+
+
+@pytest.fixture
+def page(browser, url):
+    """No test may leave an error in the console, other than that a server has gone."""
+    page = Page(browser)
+    page.emulate(1400)
+    yield page
+    browser.get("about:blank")
+    assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []
+
+
+@pytest.fixture(scope="session")
+def depot():
+    """The demo's feed on the key `depot`, up to its first change alarm. Do not feed it more."""
+    pipeline = new_pipeline()
+    for records, _ in tour(12_000):
+        for record in records:
+            pipeline.process(b"depot", record, time.time())
+        if any(alarm.signal == CHANGE for alarm in alarms(pipeline.models[b"depot"])):
+            return pipeline
+    pytest.fail("no rebuild raised an alarm")
+
+
+@pytest.fixture
+def change(monitor, depot):
+    """Puts the depot on the monitor, and gives its alarm."""
+    monitor.attach(1, depot)
+    return alarms(depot.models[b"depot"])[-1]

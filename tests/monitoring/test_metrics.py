@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from stream_gp._monitoring import series
-from stream_gp._monitoring.rolling import MAX_LANDMARKS, limited_rate
+from stream_gp._monitoring.rolling import limited_rate
+from stream_gp._monitoring.series import MAX_LANDMARKS
 from stream_gp._pipeline import Pipeline
 from stream_gp._pipeline.drift.watch import ROLLING
 from stream_gp.datasets import Robot

@@ -1,85 +1,152 @@
-"""The status page, in a real browser."""
+"""What the status page says, in a real browser."""
 
-import json
+import re
+import time
 
 import pytest
-from selenium.common import StaleElementReferenceException
-from selenium.webdriver.support.wait import WebDriverWait
 
-from stream_gp._monitoring.status import status
+from stream_gp._pipeline import Pipeline
 from stream_gp.datasets import Patterns, Robot
 from stream_gp.datasets._records import to_records
-from tests.support.feeds import new_pipeline, run, send
+from tests.support.feeds import SQUARE, new_pipeline, run, save, send
 
 MODEL = "<img src=x onerror=\"document.title='run'\">&amp;#"
 LANDMARK = "</td><script>document.title='run'</script><b>"
 
 
-def test_the_page_is_live_and_keeps_names_as_text(pipeline, monitor, url, browser):
-    def texts(selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map(n => n.textContent)"
-        return browser.execute_script(script, selector)
+def figures(page):
+    """Each figure's value and note, by its title."""
+    parts = "[...node.querySelectorAll('dt, b, small')].map(part => part.textContent)"
+    return {title: tuple(rest) for title, *rest in page.each("#figures dl > div", parts)}
 
-    def wait(condition):
-        WebDriverWait(browser, 30, 0.1, [StaleElementReferenceException]).until(
-            lambda _: condition()
-        )
 
-    def click(text):
-        wait(lambda: browser.find_element("partial link text", text).click() or True)
-
-    browser.get(url)
-    wait(lambda: browser.find_element("id", "nothing").is_displayed())
+def test_the_page_is_live_and_keeps_names_as_text(pipeline, monitor, url, page):
+    page.open(url)
+    page.wait_for("#nothing", "No bag has arrived yet")
 
     robot = Robot(1500, move_sensor_at=1200)
     stream = ((bag, LANDMARK if label == "dock" else label) for bag, label in robot)
     run(pipeline, to_records(stream, 25, MODEL.encode()))
     run(pipeline, to_records(Patterns(300, dimensions=3), 0, b"cubes"))
+    send(pipeline, MODEL.encode(), forget=f"{LANDMARK}!")
     monitor.committed(0)
-    wait(lambda: texts("nav b") == [MODEL, "cubes"])
-    assert texts("nav .alarm b") == [MODEL]
-    assert LANDMARK in texts("#landmarks a")
-    assert len(texts("#curve polyline")) == 2
-    assert len(texts("#curve line.novelty")) == len(texts("#alarms .novelty")) == 1
-    assert len(texts("#picture circle.bag")) == len(pipeline.models[MODEL.encode()].newest)
+    page.wait(lambda: page.texts("#models .name") == [MODEL, "cubes"])
+    assert page.texts("#models .badge") == ["alarm"]
+    assert page.texts("#heading bdi") == [MODEL]
+    assert "Over the last 500 labels, the newest" in page.text("#figures")
+    assert re.search("unknown_landmark.*<img.*<script>", page.text("#refusals"))
+    assert len(page.texts("#curve .mark")) == len(page.texts("#alarms li"))
+    assert re.search(r"activeUnfamiliar bags.*bag 1,\d\d\d", page.text("#alarms .novelty"))
 
-    click(LANDMARK)
-    wait(lambda: LANDMARK in texts("#caption")[0])
-    assert texts("#picture .view, #picture polygon")
-    click("cubes")
-    wait(lambda: "first 2 of 3 axes" in texts("#caption")[0])
+    page.find("#landmarks [data-key^='</td>'] a").click()
+    page.wait_for("#drawing-heading h2", LANDMARK)
+    assert page.texts("#picture .view, #picture polygon")
+    page.find("#models [data-key=cubes] a").click()
+    page.wait_for("#caption", "first 2 of 3 axes")
+    assert (page.driver.title, page.each("body img, body script", "1")) == ("stream_gp", [])
+
+
+def test_a_tracked_site_is_a_floor_plan_to_equal_scale(depot, change, url, page):
+    page.open(url)
+    floor = depot.models[b"depot"].tracker.floor_plan()
+    assert set(page.texts("#drawing .region")) == {
+        name for name, squares in floor.landmarks.items() if len(squares)
+    }
+    assert page.texts("#drawing .robot") == page.texts("#robots bdi") == ["r1", "r2", "r3"]
+    assert page.texts("#drawing .changes a") == [change.text]
+    [(width, height)] = page.each("#drawing .wall", "[node.getBBox().width, node.getBBox().height]")
+    across, up = floor.walls.max(axis=0) - floor.walls.min(axis=0)
+    assert width / across == pytest.approx(height / up, rel=0.02)
+    assert page.texts("#landmarks th")[0] == f"{change.landmark}changed"
+
+
+def test_an_alarm_opens_at_its_own_address_and_holds_still(depot, change, monitor, url, page):
+    page.open(url)
+    page.find("#alarms a").click()
+    page.wait_for("#evidence h2", change.landmark)
+    assert page.texts("#evidence figcaption") == ["Before", "After", "After, over before"]
+    drawn = page.each("#evidence path.dots", "[node.classList[1], node.getAttribute('d')]")
+    assert {layer: d.count("M") for layer, d in drawn} == {
+        layer: len(points) for layer, points in change.evidence._asdict().items() if len(points)
+    }
+
+    address = page.driver.current_url
+    save(depot, store := {})
+    monitor.attach(1, Pipeline.restore(store))
+    page.driver.get("about:blank")
+    page.driver.get(address)
+    page.wait_for("#evidence h2", change.landmark)
+    assert page.each("#evidence path.dots", "[node.classList[1], node.getAttribute('d')]") == drawn
+
+    page.open(url)
+    page.find("#landmarks a").click()  # the changed landmark leads there too
+    page.wait_for("#evidence h2", change.landmark)
+
+
+def test_what_is_absent_is_said_to_be(pipeline, monitor, url, page):
+    send(pipeline, b"here", id=0, points=SQUARE, label="dock")
+    monitor.committed(0)
+    page.open(url, model="elsewhere")
+    page.wait_for("#nothing", "The model elsewhere is absent")
+    assert not page.texts("#detail, #models [aria-current]")
+    page.open(url, model="here", landmark="attic")
+    page.wait_for("#drawing", "no landmark attic")
+    page.open(url, model="here", alarm="change-9")
+    page.wait_for("#evidence", "no alarm change-9")
+
+
+def test_the_worker_says_what_it_is_doing(monitor, url, page, monkeypatch):
     monitor.ready = lambda: False
-    wait(lambda: texts("#state") == ["not ready"])
+    for state, words in {
+        "compiling": "Compiling its kernels",
+        "restoring": "Restoring its models",
+        "unreachable": "Cannot reach Kafka",
+    }.items():
+        monitor.set_state(state, "<i>the cause</i>")
+        page.open(url, model="mine")
+        assert page.text("#state") == state
+        assert re.match(rf"{words}.* for \d+ s so far. <i>the cause</i>", page.text("#summary"))
+        assert words in page.text("#nothing")
+    monitor.set_state("serving")
+    page.wait_for("#state", "not ready")
+    monkeypatch.setattr(monitor, "_beat_at", time.time() - 600)
+    page.wait_for("#summary", "no progress for 10 min")
 
-    assert (browser.title, texts("body img, body script")) == ("stream_gp", [])
-    assert browser.get_log("browser") == []
 
-
-@pytest.mark.parametrize("dimensions", [1, 2, 6])
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {},
-        {"classifier": "pattern"},
-        {"classifier": "pattern", "shape": "ellipsoid", "regions": 512},
-        {"classifier": "multi-instance"},
-    ],
-    ids=str,
-)
-def test_every_kind_of_model_is_drawn_and_left_unchanged(monitor, settings, dimensions):
-    monitor.attach(0, pipeline := new_pipeline(**settings))
-    run(pipeline, to_records(Patterns(400, dimensions=dimensions)))
+def test_a_figure_that_cannot_be_known_says_why(pipeline, monitor, url, page):
+    for number in range(30):
+        send(pipeline, b"unlabelled", id=number, points=SQUARE)
+        send(pipeline, b"negative", id=number, points=SQUARE, label=False)
+        send(pipeline, b"positive", id=number, points=SQUARE, label="dock" if number % 2 else None)
     monitor.committed(0)
-    before = pipeline.export(None)
-    picture = json.loads(status(monitor, "no such model", "no such landmark"))["detail"]["picture"]
-    assert picture["bag"]
-    assert picture["outlines"] or picture["views"]
-    assert "null" not in json.dumps(picture)
-    assert pipeline.export(None) == before
+    page.open(url, model="unlabelled")
+    assert figures(page)["Error"][1] == "no labels"
+    assert "mistake" not in page.text("#heading, #models")
+    page.open(url, model="negative")
+    assert figures(page)["Error"][0] == "0.0%"
+    assert figures(page)["Recall"][1] == "every label is false"
+    page.open(url, model="positive")
+    assert figures(page)["Precision"][0] == "unknown"
+    assert page.texts("#landmarks [data-title=Precision]") == ["unknown"]
 
 
-@pytest.mark.parametrize("message", [{"label": True}, {"points": []}, {"points": [[0, 0]]}])
-def test_a_model_that_knows_nothing_is_shown(pipeline, monitor, message):
-    send(pipeline, id=0, **message)
+def test_a_restored_model_shows_what_it_learned_and_its_age(monitor, url, page):
+    stored, store = new_pipeline(), {}
+    for key, value in to_records(Robot(300)):
+        stored.process(key, value, time.time() - 3 * 3600)
+    save(stored, store)
+    monitor.attach(1, Pipeline.restore(store))
+    page.open(url, model="default", landmark="lab")
+    assert page.texts("#picture .view, #picture polygon")
+    assert page.texts("#models .badge") == ["silent 3 h"]
+    assert "all from before the restore" in page.text("#figures")
+
+
+def test_far_coordinates_have_distinct_ticks_and_equal_scales(pipeline, monitor, url, page):
+    send(pipeline, id=0, points=[[565_000 + 3 * x, 5_934_000 + 2 * y] for x, y in SQUARE])
     monitor.committed(0)
-    assert json.loads(status(monitor, None, None))["detail"]["error"] is None
+    page.open(url)
+    ticks = page.texts("#drawing text")
+    assert len(set(ticks)) == len(ticks) > 6
+    [(width, height)] = page.each("#picture .bag", "[node.getBBox().width, node.getBBox().height]")
+    assert width / height == pytest.approx(1.5, rel=0.01)

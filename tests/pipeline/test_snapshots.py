@@ -10,7 +10,6 @@ import stream_gp
 from stream_gp import LandmarkClassifier, _archive, _storage
 from stream_gp._archive import FormatError
 from stream_gp._monitoring import Monitor
-from stream_gp._monitoring.status import status
 from stream_gp._pipeline import Pipeline, key_of
 from stream_gp._settings import ModelSettings, SettingsError
 from stream_gp.datasets import Patterns, Robot
@@ -193,6 +192,6 @@ def test_fuzzed_parts_with_good_checksums_are_refused_or_usable(stored):
         monitor = Monitor()
         monitor.attach(0, pipeline)
         assert scrape(monitor)("models") == [1]
-        assert json.loads(status(monitor, None, None))["detail"]
+        assert json.loads(monitor.document("/status.json", {}).body)["detail"]
         pipeline.snapshot()
     assert 200 < refused < 400

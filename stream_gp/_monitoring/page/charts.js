@@ -1,71 +1,78 @@
-// The two drawings. Both fill an SVG of 600 by 380 units.
-const LEFT = 52, RIGHT = 585, TOP = 8, BOTTOM = 352;
+// The curve of mistakes, and an untracked model's newest bag over what it has learned.
+import { chart } from "./axes.js";
+import { fill, html, svg } from "./dom.js";
+import { SteadyBounds, dots, legend, path, roundUp, sizeOf } from "./drawing.js";
+import { ago, listed, newest } from "./format.js";
 
-function shape(tag, attributes, ...children) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
+const ROLES = {
+  bag: "newest bag",
+  stray: "stray points",
+  view: "stored view",
+  required: "required",
+  empty: "required but empty",
+  forbidden: "forbidden",
+};
+const MOST_STRETCH = 6; // axes whose spans differ by more are taken to be in different units
+
+const steady = new SteadyBounds();
+
+// The end of an axis that grows. It moves in steps, not at each refresh.
+function roomFor(value) {
+  const step = roundUp(value / 10);
+  return step * Math.ceil(value / step);
 }
 
-function ticks(low, high, leastStep) {
-  const rough = (high - low) / 7;
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = Math.max(leastStep, power * [1, 2, 5, 10].find((times) => times * power >= rough));
-  const first = Math.ceil(low / step);
-  return Array.from({ length: 8 }, (_, i) => (first + i) * step).filter((tick) => tick <= high);
+export function showCurve(model, now) {
+  const { curve, marks, labels } = model;
+  const [bags, ours, baseline] = curve.at(-1);
+  // A far worse baseline runs off the top, or it would flatten the curve that matters.
+  const top = 1.05 * Math.max(ours, Math.min(baseline, 2 * ours), 4);
+  const bounds = [[0, 0], [roomFor(Math.max(bags, 4)), roomFor(top)]];
+  const frame = { bounds, titles: ["bags", "mistakes"], leastStep: 1 };
+  fill("curve", chart(sizeOf("curve"), frame, (scale) => {
+    const line = (role, points) => svg("polyline", { class: role, points: path(points, scale) });
+    return [
+      marks.map(({ bag }) => line("mark", [[bag, 0], [bag, bounds[1][1]]])),
+      labels > 0 && line("baseline", curve.map(([bag, , mistakes]) => [bag, mistakes])),
+      labels > 0 && line("ours", curve),
+    ];
+  }));
+  fill("curve-cover", `Over the model's whole life; ${newest("label", model.label_at, labels, now)}`);
+  fill("curve-legend",
+    legend([["ours", "this model"], ["baseline", "last-label baseline"], ["mark", "alarm"]]));
 }
 
-function short(value) {
-  const size = Math.abs(value);
-  if (size >= 1e12 || (size && size < 1e-4)) return value.toExponential(1);
-  const notation = size >= 1e5 ? "compact" : "standard";
-  return (value + 0).toLocaleString("en", { notation, maximumSignificantDigits: 5 });
-}
-
-// Draws the axes, and then the shapes that `content` makes from the two scales, clipped to them.
-function plot(svg, [[x0, y0], [x1, y1]], leastStep, content) {
-  const x = (value) => LEFT + ((value - x0) / (x1 - x0)) * (RIGHT - LEFT);
-  const y = (value) => BOTTOM - ((value - y0) / (y1 - y0)) * (BOTTOM - TOP);
-  const [width, height] = [RIGHT - LEFT, BOTTOM - TOP];
-  const area = { x: LEFT, y: TOP, width, height, viewBox: `${LEFT} ${TOP} ${width} ${height}` };
-  svg.replaceChildren(
-    ...ticks(x0, x1, leastStep).flatMap((tick) => [
-      shape("line", { class: "grid", x1: x(tick), x2: x(tick), y1: TOP, y2: BOTTOM }),
-      shape("text", { x: x(tick), y: BOTTOM + 16, "text-anchor": "middle" }, short(tick)),
-    ]),
-    ...ticks(y0, y1, leastStep).flatMap((tick) => [
-      shape("line", { class: "grid", x1: LEFT, x2: RIGHT, y1: y(tick), y2: y(tick) }),
-      shape("text", { x: LEFT - 6, y: y(tick) + 4, "text-anchor": "end" }, short(tick)),
-    ]),
-    shape("svg", area, ...content(x, y)),
+function caption(model, equal, now) {
+  const { bag, prediction, dimension } = model.picture;
+  const verdicts = new Map([["false", "matches no landmark"], ["true", "matches"]]);
+  const verdict = verdicts.get(prediction) ?? `matches ${prediction}`;
+  return listed(
+    prediction == null
+      ? "No bag since the restore"
+      : `The newest bag ${verdict}${bag.length ? "" : ", and is not drawn"}`,
+    model.bag_at != null && ago(model.bag_at, now),
+    dimension > 2 && `first 2 of ${dimension} axes`,
+    dimension > 1 && (equal ? "equal scales" : "the axes have different scales"),
   );
 }
 
-export function drawCurve(svg, curve, marks) {
-  const [bags, ours, baseline] = curve.at(-1);
-  // A far worse baseline runs off the top, or it would flatten the curve that matters.
-  const top = 1.08 * Math.max(ours, Math.min(baseline, 2 * ours), 4);
-  plot(svg, [[0, 0], [Math.max(bags, 4), top]], 1, (x, y) => {
-    const line = (role, column) =>
-      shape("polyline", { class: role, points: curve.map((at) => [x(at[0]), y(at[column])]) });
-    const mark = ({ signal, bag }) =>
-      shape("line", { class: signal, x1: x(bag), x2: x(bag), y1: TOP, y2: BOTTOM });
-    return [line("baseline", 2), line("ours", 1), ...marks.map(mark)];
-  });
-}
+export function showPicture(model, chosen, now) {
+  const { landmark, dimension, bag, strays, views, outlines } = model.picture;
+  const bounds = steady.around(model.picture.bounds, JSON.stringify([model.name, chosen]));
+  const [width, height] = [0, 1].map((i) => bounds[1][i] - bounds[0][i]);
+  const equal = dimension > 1 && Math.max(width / height, height / width) < MOST_STRETCH;
+  const titles = ["first axis", dimension > 1 ? "second axis" : ""];
+  // The shadows of regions in more dimensions overlap, and would fill the picture if shaded.
+  const style = [dimension > 2 ? "unshaded" : "", bag.length > 30 ? "" : "sparse"].join(" ");
+  fill("drawing", chart(sizeOf("drawing"), { bounds, titles, equal }, (scale) =>
+    svg("g", { class: style, id: "picture" },
+      outlines.map(([role, corners]) => svg("polygon", { class: role, points: path(corners, scale) })),
+      dots("view", views.flat(), scale), dots("bag", bag, scale), dots("stray", strays, scale))));
 
-export function drawPicture(svg, { bounds, bag, strays, views, outlines }) {
-  const r = bag.length > 30 ? 2.4 : 4.5;
-  plot(svg, bounds, 0, (x, y) => {
-    const dots = (role, points, r) =>
-      points.map(([px, py]) => shape("circle", { class: role, cx: x(px), cy: y(py), r }));
-    return [
-      ...outlines.map(([role, corners]) =>
-        shape("polygon", { class: role, points: corners.map(([px, py]) => [x(px), y(py)]) })),
-      ...dots("view", views.flat(), 1.6 * r),
-      ...dots("bag", bag, r),
-      ...dots("stray", strays, r),
-    ];
-  });
+  const named = landmark != null && landmark !== "true";
+  const title = named ? ["What was learned of ", html("bdi", {}, landmark)] : "Newest bag";
+  const drawn = [bag.length && "bag", strays.length && "stray", views.length && "view"];
+  drawn.push(...outlines.map(([role]) => role));
+  fill("drawing-legend", legend(Object.entries(ROLES).filter(([role]) => drawn.includes(role))));
+  return [title, caption(model, equal, now)];
 }

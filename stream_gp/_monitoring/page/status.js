@@ -1,130 +1,99 @@
-// Names come from the feed, so they only ever enter the page as text nodes.
-import { drawCurve, drawPicture } from "./charts.js";
+// The page's loop: ask the worker, and show the answer.
+import { amend, choices, link } from "./address.js";
+import { openAlarm, showAlarms, showEvidence } from "./alarms.js";
+import { showCurve, showPicture } from "./charts.js";
+import { Connection } from "./connection.js";
+import { byId, fill, html } from "./dom.js";
+import { showFigures, showHeading } from "./figures.js";
+import { showLandmarks, showRobots } from "./landmarks.js";
+import { listQuery, listenToList, showControls, showModels } from "./models.js";
+import { showPlan } from "./plan.js";
+import { explainAbsence, showRefusals, showState } from "./worker.js";
 
-const ROLES = {
-  bag: "the bag",
-  stray: "strays",
-  view: "stored view",
-  required: "required",
-  empty: "required but empty",
-  forbidden: "forbidden",
-};
+const REFRESH_MS = 1000;
 
-const byId = (id) => document.getElementById(id);
-const count = (value, noun) => `${value.toLocaleString("en")} ${noun}${value === 1 ? "" : "s"}`;
-const percent = (value) => (value == null ? "–" : `${(100 * value).toFixed(1)}%`);
-const decimal = (value) => (value == null ? "–" : value.toFixed(2));
+const connection = new Connection();
+let paused = false;
 
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
+function showNoDrawing(model, landmark) {
+  const [title, text] = model.landmark_absent
+    ? ["Absent landmark", ["This model has no landmark ", html("bdi", {}, landmark), "."]]
+    : ["Newest bag", "There is nothing to draw yet."];
+  fill("drawing", html("p", { class: "note" }, text));
+  fill("drawing-legend");
+  return [title, ""];
 }
 
-function link(choice, current, ...children) {
-  const href = `#${new URLSearchParams(choice)}`;
-  return element("a", { href, ariaCurrent: current ? "true" : null }, ...children);
+function showDrawing(model, landmark, now) {
+  const show = (model.plan && showPlan) || (model.picture && showPicture) || showNoDrawing;
+  const [title, caption] = (model.landmark_absent ? showNoDrawing : show)(model, landmark, now);
+  const back = landmark && link({ model: model.name }, false, "Show all");
+  fill("drawing-heading",
+    html("div", { class: "line" }, html("h2", { class: "name" }, title), back),
+    html("small", { id: "caption" }, caption));
 }
 
-// Leaves unchanged content alone, so that a refresh does not take away focus or a selection.
-function fill(id, children) {
-  const fresh = element("div", {}, ...children);
-  if (fresh.innerHTML !== byId(id).innerHTML) byId(id).replaceChildren(...fresh.childNodes);
+function showModel(model, { landmark, alarm }, now) {
+  showHeading(model, now);
+  showEvidence(model, alarm);
+  showFigures(model, now);
+  showDrawing(model, landmark, now);
+  showAlarms(model, alarm, now);
+  showLandmarks(model, landmark, now);
+  showCurve(model, now);
 }
 
-function showModels({ models, detail }) {
-  fill("models", models.map(({ name, bags, mistakes, alarm }) => {
-    const totals = element("small", {}, `${count(bags, "bag")}, ${count(mistakes, "mistake")}`);
-    const card = link({ model: name }, name === detail.name, element("b", {}, name), totals);
-    return Object.assign(card, { className: alarm ? "alarm" : "" });
-  }));
-}
-
-function showFigures(model) {
-  const limited = (title, rate) => [
-    title, percent(rate?.[0]), rate ? `${percent(rate[1])} to ${percent(rate[2])}` : "no labels",
-  ];
-  const figures = [
-    limited("Recent error", model.error),
-    ["Baseline error", percent(model.last_label_error), "repeating the last label"],
-    limited("Precision", model.precision),
-    limited("Recall", model.recall),
-    ["Match rate", percent(model.match_rate), `${count(model.waiting, "bag")} unlabelled`],
-    ["Coherency violations", percent(model.violation_rate), "claimed by two"],
-    ["Input novelty", decimal(model.novelty), "0 familiar, 1 new"],
-  ];
-  fill("figures", figures.map(([title, value, note]) =>
-    element("div", {}, element("small", {}, title), element("b", {}, value),
-      element("small", {}, note))));
-}
-
-function showPicture(picture) {
-  byId("picture").replaceChildren();
-  if (!picture) {
-    fill("picture-legend", []);
-    return fill("caption", ["none since this worker took the model"]);
-  }
-  const { prediction, landmark, dimension, strays, views, outlines } = picture;
-  const notes = [
-    { false: "no match", true: "a match" }[prediction],
-    landmark && landmark !== prediction && landmark !== "true" && `drawn over ${landmark}`,
-    dimension > 2 && `first 2 of ${dimension} axes`,
-  ];
-  if (typeof notes[0] !== "string") notes[0] = `matches ${prediction}`;
-  fill("caption", [notes.filter(Boolean).join("; ")]);
-  drawPicture(byId("picture"), picture);
-  const drawn = ["bag", strays.length && "stray", views.length && "view"];
-  fill("picture-legend", Object.entries(ROLES)
-    .filter(([role]) => drawn.includes(role) || outlines.some(([own]) => own === role))
-    .map(([className, text]) => element("li", { className }, text)));
-}
-
-function showDetail(model) {
-  showFigures(model);
-  drawCurve(byId("curve"), model.curve, model.marks);
-  showPicture(model.picture);
-  const alarms = model.marks.toReversed().map(({ signal, bag, text }) =>
-    element("li", { className: signal },
-      element("b", {}, `Bag ${bag.toLocaleString("en")}`), text));
-  fill("alarms", alarms.length ? alarms : [element("li", {}, "None so far.")]);
-  fill("landmarks", model.landmarks.map((row) => {
-    const current = row.label === model.picture?.landmark;
-    const cells = [
-      link({ model: model.name, landmark: row.label }, current, row.label),
-      row.mistakes,
-      ...[row.precision, row.recall, row.match_rate].map(percent),
-      decimal(row.novelty),
-    ];
-    return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
-  }));
-}
-
-function showState(text) {
-  byId("state").textContent = text;
-  byId("state").classList.toggle("ready", text === "ready");
+function show() {
+  showState(connection, paused);
+  if (!connection.status) return;
+  const { status, asked, now } = connection;
+  const { model } = choices();
+  // If the worker has not answered for the chosen model, another's figures must not stand for it.
+  const answered = !model || model === (asked.model ?? status.detail?.name);
+  const detail = answered ? status.detail : null;
+  showModels(status, asked, now);
+  showRefusals(status, now);
+  showRobots(detail?.plan?.robots);
+  byId("nothing").hidden = Boolean(detail);
+  byId("detail").hidden = !detail;
+  if (detail) showModel(detail, asked, now);
+  else fill("nothing", answered ? explainAbsence(status, model) : "Waiting for the worker.");
 }
 
 async function refresh() {
-  let status;
-  try {
-    status = await (await fetch(`status.json?${location.hash.slice(1)}`)).json();
-  } catch {
-    return showState("unreachable");
-  }
-  showState(status.ready ? "ready" : "not ready");
-  const listed = status.models.length < status.model_count ? ` (${status.models.length} listed)` : "";
-  const refused = count(status.rejected, "record");
-  fill("summary", [`${count(status.model_count, "model")}${listed}, ${refused} refused`]);
-  byId("nothing").hidden = Boolean(status.detail);
-  byId("detail").hidden = !status.detail;
-  showModels(status);
-  if (status.detail) showDetail(status.detail);
+  await Promise.all([connection.refresh({ ...choices(), ...listQuery() }), openAlarm(choices())]);
+  // The first model is named in the address, or another would take its place when the order changes.
+  if (!choices().model && connection.status?.detail) amend({ model: connection.status.detail.name });
+  show();
 }
 
 async function poll() {
-  if (!document.hidden) await refresh().catch(console.error);
-  setTimeout(poll, 1000);
+  if (!document.hidden && !paused) await refresh().catch(console.error);
+  setTimeout(poll, REFRESH_MS);
 }
 
-addEventListener("hashchange", refresh);
-poll();
+// Follows a link, and brings what it opened into view.
+async function navigate() {
+  showControls();
+  await refresh();
+  const { alarm, landmark } = choices();
+  const target = byId((alarm && "evidence") || (landmark && "drawing-card") || "heading");
+  target.scrollIntoView({ block: "nearest" });
+  if (alarm) target.focus({ preventScroll: true });
+}
+
+byId("skip").onclick = () => byId("main").focus();
+byId("pause").onclick = () => {
+  paused = !paused;
+  fill("pause", paused ? "Resume" : "Pause");
+  if (!paused) return refresh();
+  connection.cancel();
+  show();
+};
+listenToList(refresh);
+addEventListener("hashchange", navigate);
+addEventListener("resize", show);
+addEventListener("visibilitychange", () => paused || document.hidden || refresh());
+// Ages go on counting while no answer comes.
+setInterval(() => document.hidden || connection.age < 2 || show(), REFRESH_MS);
+navigate().finally(poll);

@@ -1,0 +1,37 @@
+"""The demo's feed: a small fleet in a building whose rooms are rebuilt one by one."""
+
+import sys
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from stream_gp.datasets import Fleet
+
+KEY = b"robot"
+DELAY = 25  # scans between a scan and its label
+FIRST_REBUILD = 3200  # scans; by then the fleet has been in every room
+REBUILD_EVERY = 1600
+_PEOPLE = 2
+
+
+class Step(NamedTuple):
+    """One scan, and the labels that are due with it."""
+
+    records: list[bytes]
+    rebuilt: str | None  # the room that was rebuilt just before it
+
+
+def tour(scans: int | None, seed: int = 0) -> Iterator[Step]:
+    """A tour that is too short to reach the usual first rebuild has one half way."""
+    first = FIRST_REBUILD if scans is None else min(FIRST_REBUILD, scans // 2)
+    rebuilds = range(first, sys.maxsize, REBUILD_EVERY) if first >= REBUILD_EVERY // 2 else ()
+    fleet = Fleet(scans, people=_PEOPLE, change_at=rebuilds, seed=seed)
+    labels: deque[dict[str, object]] = deque()
+    for number, (scan, label, truth) in enumerate(fleet.with_truth(), 1):
+        del scan["time"]  # the simulated clock runs fast, so the record's own time serves better
+        labels.append({"id": number, "robot": scan["robot"], "label": label})
+        held = 0 if number == scans else DELAY
+        due = [labels.popleft() for _ in range(len(labels) - held)]
+        yield Step([*map(msgspec.json.encode, [{"id": number, **scan}, *due])], truth.rebuilt)

@@ -1,0 +1,48 @@
+// Asks the worker for its status, and knows how old the last answer is.
+import { query } from "./address.js";
+
+const STALE_SECONDS = 5; // the worker may repeat an answer for three
+const TIMEOUT_MS = 8000; // a frozen worker accepts the connection, and then says nothing
+
+export async function ask(path, values) {
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const response = await fetch(`${path}?${query(values)}`, { signal });
+  if (!response.ok) throw new Error(`the worker answered ${response.status}`);
+  return response.json();
+}
+
+export class Connection {
+  status = null; // the last answer
+  asked = {}; // the choices that it answers
+  failed = false;
+  #receivedAt = Date.now();
+  #requests = 0;
+
+  get age() {
+    return (Date.now() - this.#receivedAt) / 1000;
+  }
+
+  get stale() {
+    return this.failed || this.age > STALE_SECONDS;
+  }
+
+  // By the worker's clock, so that ages are right even if the browser's clock is not.
+  get now() {
+    return this.status.now + this.age;
+  }
+
+  async refresh(values) {
+    const request = ++this.#requests;
+    const status = await ask("status.json", values).catch(() => null);
+    if (request !== this.#requests) return; // a newer choice has overtaken it
+    this.failed = !status;
+    if (!status) return;
+    if (status.now !== this.status?.now) this.#receivedAt = Date.now();
+    [this.status, this.asked] = [status, values];
+  }
+
+  // Ignores the answer to any request that is on its way.
+  cancel() {
+    this.#requests++;
+  }
+}

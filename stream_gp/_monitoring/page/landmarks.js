@@ -1,0 +1,52 @@
+// The tables of a model's landmarks and robots.
+import { link } from "./address.js";
+import { badge, byId, fill, html, userName } from "./dom.js";
+import { coverage } from "./figures.js";
+import { NONE, decimal, percent, whole } from "./format.js";
+import { SteadyList } from "./steady.js";
+
+const list = new SteadyList("landmarks", (row) => row.label);
+
+function columnsOf(model) {
+  const precision = (row) =>
+    row.precision != null && !model.precision_known ? "unknown" : percent(row.precision);
+  return [
+    ["Mistakes", (row) => (model.recent_labels ? whole(row.mistakes) : NONE)],
+    ["Precision", precision],
+    ["Recall", (row) => percent(row.recall)],
+    ["Match rate", (row) => percent(row.match_rate)],
+    !model.tracked && ["Novelty", (row) => decimal(row.novelty)],
+  ].filter(Boolean);
+}
+
+function nameCell(model, row, chosen) {
+  const alarm = model.marks.find(({ id }) => id === row.alarm);
+  const word = alarm?.signal === "change" ? "changed" : "alarm";
+  // A landmark that has changed opens to its before and after.
+  const subject = { model: model.name, landmark: row.label, alarm: alarm?.evidence && alarm.id };
+  return html("th", { scope: "row" },
+    link(subject, row.label === chosen, userName(row.label),
+      alarm && (alarm.active ? badge("bad", word) : badge("", `${word} earlier`))));
+}
+
+export function showLandmarks(model, chosen, now) {
+  const columns = columnsOf(model);
+  const rows = list.arrange(model.landmarks, model.name).map((row) =>
+    html("tr", { "data-key": row.label }, nameCell(model, row, chosen),
+      columns.map(([title, text]) => html("td", { "data-title": title }, text(row)))));
+  const none = html("td", { class: "note", colspan: 6 }, "No label has named a landmark yet.");
+  const titles = ["Name", ...columns.map(([title]) => title)];
+  fill("landmark-columns", html("tr", {}, titles.map((text) => html("th", { scope: "col" }, text))));
+  fill("landmarks", rows.length ? rows : html("tr", {}, none));
+  fill("landmarks-cover", coverage("label", model.recent_labels, model.label_at, now),
+    `. Match rates cover the last ${whole(model.recent_bags)} bags.`);
+}
+
+export function showRobots(robots = []) {
+  byId("robots-card").hidden = !robots.length;
+  fill("robots", robots.map(({ name, placed, landmark }) =>
+    html("li", { class: "line", "data-key": name }, userName(name),
+      placed
+        ? html("small", { class: "name" }, landmark == null ? "at no landmark" : `at ${landmark}`)
+        : badge("warning", "lost"))));
+}
