@@ -1,29 +1,31 @@
-"""`stream-gp evaluate`: test-then-train on a file, exactly as the service would."""
+"""`stream-gp evaluate`: test-then-train on files, exactly as the service would."""
 
 import json
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
 from stream_gp._cli.inputs import Inputs, with_inputs
 from stream_gp._cli.options import with_settings
-from stream_gp._settings import ModelSettings
+from stream_gp._keys import key_named
+from stream_gp._settings import ModelSettings, read_file, resolve
 
-if TYPE_CHECKING:
-    from stream_gp._pipeline import Pipeline
-    from stream_gp.datasets._records import Record
 
-_REFUSALS_SHOWN = 10
+def _flag(text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Workbench", **more)
 
 
 @with_settings
 @with_inputs
 def evaluate(
+    context: typer.Context,
     inputs: Inputs,
     settings: ModelSettings,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
@@ -33,56 +35,83 @@ def evaluate(
     plot: Annotated[
         Path | None, typer.Option(help="Draw the mistakes and what was learned (.png, .svg, .pdf).")
     ] = None,
+    save: Annotated[Path | None, _flag("Keep the model, for --load or `model seed`.")] = None,
+    key: Annotated[str | None, _flag("The model to save, if the feed has several keys.")] = None,
+    load: Annotated[Path | None, _flag("Start from a saved model, with its settings.")] = None,
+    no_learning: Annotated[bool, _flag("Only score the loaded model.", "--no-learning")] = False,
+    shuffle: Annotated[
+        int | None, _flag("Take the bags in a random order.", min=0, metavar="SEED")
+    ] = None,
+    passes: Annotated[int, _flag("Learn each bag so many times. The first is scored.", min=1)] = 1,
+    folds: Annotated[int | None, _flag("Cross-validate over so many random folds.", min=2)] = None,
 ) -> None:
-    """Predict each bag of a file, then learn from its label, and count the mistakes."""
-    from stream_gp._cli.report import print_summary, summarise
-    from stream_gp._pipeline import Pipeline
+    """Predict each bag, then learn from its label, and count the mistakes."""
+    from stream_gp._cli.report import print_summary
+    from stream_gp._workbench import saved
+    from stream_gp._workbench.experiment import Experiment
 
-    _check_outputs(Path(inputs.files[0]), predictions, plot)
-    pipeline = Pipeline(settings)
-    with ExitStack() as stack:
-        out = None
-        for line in _predict(pipeline, inputs.for_merging(settings.merge_scans).records()):
-            if predictions:  # opened late, so that a bad input file spoils no earlier output
-                out = out or stack.enter_context(predictions.open("wb"))
-                out.write(line + b"\n")
-    summary = summarise(pipeline)
+    _check_outputs(inputs, load, predictions, plot, save)
+    if key is not None and not save:
+        raise ValueError("--key chooses the model for --save")
+    start = None
+    if load:
+        model, config = saved.SavedModel(load), context.params["config"]
+        fallbacks = model.settings() | (read_file(Path(config)) if config else {})
+        settings = resolve(ModelSettings, context.params, fallbacks)
+        model.check(settings)
+        inputs, start = replace(inputs, options=model.shaped(inputs.options)), model.file.dumps()
+    inputs, delay = inputs.for_merging(settings.merge_scans), inputs.options.delay
+    experiment = Experiment(
+        settings, start, not no_learning, delay, shuffle, passes, folds, bool(save or plot)
+    )
+    with _lines_to(predictions) as publish:
+        outcome, pipeline = experiment.run(inputs.items(), publish)
+    summary = outcome.summary()
     if not summary["bags"]:
         raise ValueError(f"{', '.join(inputs.files)} has no bag that can be used")
     if as_json:
         print(json.dumps(summary))
     else:
-        print_summary(summary)
+        print_summary(summary, folds, passes)
+    for warning in summary["warnings"]:
+        print(f"warning: {warning}", file=sys.stderr)
+    if save:
+        saved.save(pipeline, key_named(key) if key else None, inputs.options, save)
     if plot:
         from stream_gp._monitoring.plot import save_plot
 
         save_plot(pipeline, plot)
 
 
-def _check_outputs(source: Path, predictions: Path | None, plot: Path | None) -> None:
-    """Fail now, and not after a long run."""
-    for path in filter(None, (predictions, plot)):
+def _check_outputs(
+    inputs: Inputs, load: Path | None, predictions: Path | None, plot: Path | None, save: Path | None
+) -> None:
+    """Fail now, and not after a long run. Only the saved model may replace the loaded one."""
+    outputs = [path for path in (predictions, plot, save) if path]
+    named = [*inputs.files, inputs.options.label_file, inputs.options.odometry_log]
+    for path in outputs:
         if str(path) == "-":
             raise ValueError("standard output holds the summary: name a file to write to")
         if not path.parent.is_dir():
             raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
-        if path.exists() and source.exists() and path.samefile(source):
-            raise ValueError(f"{path} is the input file, and would be overwritten")
+        if path.is_dir():
+            raise ValueError(f"cannot write {path}: it is a folder")
+        for source in map(Path, filter(None, [*named, path is not save and load])):
+            if path.exists() and source.exists() and path.samefile(source):
+                raise ValueError(f"{path} is an input file, and would be overwritten")
+            if source.resolve() in path.resolve().parents:
+                raise ValueError(f"{path} is in the input folder {source}: write it elsewhere")
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise ValueError("--predictions, --plot and --save each need a file of their own")
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ValueError("the name for --plot must end in .png, .svg or .pdf")
     if plot and not find_spec("matplotlib"):
         raise ValueError("--plot needs matplotlib: pip install matplotlib")
 
 
-def _predict(pipeline: "Pipeline", records: Iterable["Record"]) -> Iterator[bytes]:
-    """Each prediction as a line of JSON, with its record's key as a field if it has one."""
-    from stream_gp._pipeline import Prediction, Refusal
-
-    refused = 0
-    for number, (key, value) in enumerate(records, 1):
-        result = pipeline.process(key, value)
-        if isinstance(result, Prediction):
-            field = f'"key":{json.dumps(key.decode())},'.encode() if key else b""
-            yield b"{" + field + result.value[1:]
-        elif isinstance(result, Refusal) and (refused := refused + 1) <= _REFUSALS_SHOWN:
-            print(f"record {number} refused ({result.reason}): {result.detail}", file=sys.stderr)
+@contextmanager
+def _lines_to(path: Path | None) -> Iterator[Callable[[bytes], object]]:
+    """The file is opened at the first line, so that a bad input spoils no earlier output."""
+    with ExitStack() as stack:
+        opened = cache(lambda: path and stack.enter_context(path.open("wb")))
+        yield lambda line: path and opened().write(line)

@@ -1,0 +1,1 @@
+"""Scores a model on a feed, through the pipeline that the service runs."""

@@ -1,0 +1,68 @@
+"""Sends a feed's items through a pipeline."""
+
+import json
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from stream_gp._events import DEFAULT_KEY
+from stream_gp._keys import key_name
+from stream_gp._pipeline import Pipeline, Prediction, Refusal
+from stream_gp._settings import ModelSettings
+from stream_gp._workbench.tally import Tally
+from stream_gp.datasets._records import Item, Verbatim
+
+_REFUSALS_SHOWN = 10
+
+_log = logging.getLogger(__name__)
+
+Start = Callable[[bytes], bytes | None]  # the model file from which a key starts, if any
+
+
+@dataclass
+class Observer:
+    """Sees the runs that count."""
+
+    tally: Tally
+    publish: Callable[[bytes], object]  # takes each prediction, as a line of JSON
+    records: int = 0
+    refusals: int = 0
+
+    def see(self, key: bytes | None, result: Prediction | Refusal | None) -> None:
+        self.records += 1
+        if isinstance(result, Prediction):
+            field = f'"key":{json.dumps(key_name(key))},'.encode() if key else b""
+            self.publish(b"{" + field + result.value[1:] + b"\n")
+        elif isinstance(result, Refusal):
+            self.refusals += 1
+            if self.refusals <= _REFUSALS_SHOWN:
+                cause = result.reason, result.detail
+                _log.warning("record %d refused (%s): %s", self.records, *cause)
+
+
+class Replay:
+    def __init__(self, settings: ModelSettings, start: Start, learning: bool = True) -> None:
+        self.pipeline = Pipeline(settings)
+        self.pipeline.learning = learning
+        self._start = start
+
+    def run(
+        self, items: Iterable[Item], observer: Observer | None = None, key: bytes | None = None
+    ) -> None:
+        """`key` is for the items that have none of their own."""
+        pipeline = self.pipeline
+        pipeline.on_scored = observer.tally.add if observer else None
+        for item in items:
+            own = item.key if isinstance(item, Verbatim) else key
+            if (own or DEFAULT_KEY) not in pipeline.models:
+                self._seed(own or DEFAULT_KEY)
+            if isinstance(item, Verbatim):
+                result = pipeline.process(own, item.value)
+            else:
+                result = pipeline.apply(own, item)
+            if observer:
+                observer.see(own, result)
+
+    def _seed(self, key: bytes) -> None:
+        if (file := self._start(key)) and (refusal := self.pipeline.seed(key, file)):
+            raise ValueError(refusal.detail)

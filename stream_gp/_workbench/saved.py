@@ -1,0 +1,121 @@
+"""Model files as the command line writes, reads and describes them."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from stream_gp._geometry.bags import positional
+from stream_gp._keys import key_name
+from stream_gp._learner import CLASSIFIERS, Learner
+from stream_gp._pipeline import Pipeline, model_files
+from stream_gp._pipeline.build import new_learner
+from stream_gp._pipeline.model import restore_tracker
+from stream_gp._read_options import ReadOptions
+from stream_gp._settings import ModelSettings, flag
+from stream_gp._state.model_file import CLASSIFIER
+from stream_gp._storage import ModelFile
+
+# The options that decide which bag a scan becomes. A model needs the ones that it learned with.
+_SHAPING = ("north_up", "untracked", "max_range", "emit", "height_band")
+
+
+def save(pipeline: Pipeline, key: bytes | None, options: ReadOptions, path: Path) -> None:
+    sites = pipeline.models
+    if key not in sites and (key or len(sites) > 1):
+        names = ", ".join(repr(key_name(each)) for each in list(sites)[:10])
+        raise ValueError(f"--save keeps one model: name it with --key (the feed has {names})")
+    site = sites[key or next(iter(sites))]
+    if not (site.tracker or site.learner.bags_learned):
+        raise ValueError("there is no model to save, since no bag had a label")
+    if len(options.headings) == site.learner.dimension:
+        site.learner.name_features(options.headings)
+    file = model_files.export(site)
+    shaping = {name: getattr(options, name) for name in _SHAPING}
+    file.settings |= {
+        name: value for name, value in shaping.items() if value != getattr(ReadOptions, name)
+    }
+    file.write(path)
+
+
+class SavedModel:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.file = ModelFile.read(path)
+
+    @cached_property
+    def _learner(self) -> Learner | None:
+        return Learner.restore(self.file.parts) if CLASSIFIER in self.file.parts else None
+
+    @property
+    def _features(self) -> list[str]:
+        return [str(name) for name in self._learner.features] if self._learner else []
+
+    def settings(self) -> dict[str, Any]:
+        """Those of `ModelSettings` that the file fixes or suggests."""
+        own = {"threshold": self.file.site_parameters.get("threshold", 0.5)}
+        if self._learner:
+            kinds = {kind: name for name, kind in CLASSIFIERS.items()}
+            kind = kinds[type(self._learner.estimator)]
+            own = {"classifier": kind, "threshold": self._learner.threshold}
+        names = ModelSettings.__struct_fields__
+        return own | {name: value for name, value in self.file.settings.items() if name in names}
+
+    def check(self, settings: ModelSettings) -> None:
+        """Refuse a setting that asks for another learner, since it would be ignored."""
+        if settings.classifier != (kind := self.settings().get("classifier", "landmark")):
+            raise ValueError(f"{self.path} holds a {kind} model, not a {settings.classifier} one")
+        if not self._learner:
+            return
+        asked, own = new_learner(settings).estimator, self._learner.estimator
+        if settings.rule and settings.rule != getattr(own, "rule", None):
+            raise ValueError(f"{self.path} was learned with another --rule")
+        if asked.regions is not None and asked.regions != own.regions:
+            raise ValueError(f"{self.path} was learned with other regions: leave their options out")
+
+    def shaped(self, options: ReadOptions) -> ReadOptions:
+        """The options, with those that the model learned under where the user gave none."""
+        given = options.given()
+        own = {name: self.file.settings.get(name, getattr(ReadOptions, name)) for name in _SHAPING}
+        for name in ("north_up", "untracked"):
+            if name in given and (self.file.tracked or (name == "north_up" and self._is_ours)):
+                if not own[name]:
+                    raise ValueError(f"{self.path} was learned without {flag(name)}")
+        own["untracked"] = not self.file.tracked
+        inherited = {name: value for name, value in own.items() if name not in given}
+        headings = [] if tuple(self._features) == positional(len(self._features)) else self._features
+        return replace(options, **inherited, inherited=frozenset(inherited), headings=headings)
+
+    @property
+    def _is_ours(self) -> bool:
+        """Whether a command saved it. Python's `save` knows nothing of how scans were read."""
+        return "merge_scans" in self.file.settings
+
+    def facts(self) -> dict[str, Any]:
+        """What `model show` prints."""
+        settings = self.settings()
+        facts: dict[str, Any] = {
+            "classifier": settings.pop("classifier", "landmark"),
+            "tracked": self.file.tracked,
+            "threshold": settings.pop("threshold"),
+            "landmarks": [],
+        }
+        if self.file.tracked:
+            site = restore_tracker(self.file.parts, facts["threshold"])
+            facts |= {"landmarks": [*site.landmarks], "scans": site.scans, "robots": [*site.robots]}
+        if learner := self._learner:
+            facts["landmarks"] = list(dict.fromkeys([*facts["landmarks"], *learner.landmarks]))
+            facts |= {"bags_learned": learner.bags_learned, "dimension": learner.dimension}
+            facts |= {"features": self._features, "parameters": _parameters(learner)}
+        encoders = [type(step).__name__ for step in self.file.encoders]
+        size = self.path.stat().st_size
+        return facts | {"encoders": encoders, "settings": self.file.settings, "bytes": size}
+
+
+def _parameters(learner: Learner) -> dict[str, Any]:
+    parameters = learner.estimator._get_params()  # river's name for them
+    return {
+        name: value if isinstance(value, str | int | float) else type(value).__name__
+        for name, value in parameters.items()
+        if value is not None and name not in ("threshold", "features")
+    }
