@@ -3,7 +3,7 @@
 They stand outside `datasets`, so that `stream-gp --help` need not load river.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal, get_origin
 
 import typer
@@ -90,7 +90,10 @@ class ReadOptions:
         bool, _flag("Leave out points with a missing, NaN or infinite coordinate.", _TABLES)
     ] = False
 
-    merging: bool = False  # no flag of its own: it follows from --merge-scans
+    # These are no flags.
+    merging: bool = False  # it follows from --merge-scans
+    inherited: frozenset[str] = frozenset()  # the flags that a loaded model has set
+    headings: list[str] = field(default_factory=list)  # a loaded model's, or else the first table's
 
     @property
     def tracked(self) -> bool:
@@ -102,5 +105,6 @@ class ReadOptions:
         return [each.name for each in fields(cls) if get_origin(each.type) is Annotated]
 
     def given(self) -> list[str]:
-        """The flags that are not at their defaults."""
-        return [name for name in self.flags() if getattr(self, name) != getattr(ReadOptions, name)]
+        """The flags that the user has set."""
+        own = (name for name in self.flags() if name not in self.inherited)
+        return [name for name in own if getattr(self, name) != getattr(ReadOptions, name)]

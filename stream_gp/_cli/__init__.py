@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from stream_gp._cli import bounds, convert, demo, evaluate, model, produce, relay, serve
+from stream_gp._cli import bounds, convert, demo, evaluate, model, produce, relay, serve, show
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo.demo)
@@ -16,6 +16,7 @@ app.command()(convert.convert)
 app.command()(serve.serve)
 app.command()(produce.produce)
 app.command()(relay.relay)
+model.app.command()(show.show)
 app.add_typer(model.app, name="model")
 app.command()(bounds.bounds)
 

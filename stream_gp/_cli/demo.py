@@ -38,10 +38,11 @@ def demo(
         raise ValueError("the demo's feed needs --classifier landmark and --merge-scans 1")
     print(_INTRODUCTION, flush=True)
 
-    from stream_gp._cli.report import print_summary, summarise
+    from stream_gp._cli.report import print_summary
     from stream_gp._monitoring import Monitor
     from stream_gp._pipeline import Pipeline
     from stream_gp._pipeline.warming import warm_up_tracking
+    from stream_gp._workbench.outcome import Outcome
 
     pipeline, monitor = Pipeline(settings), Monitor()
     monitor.attach(0, pipeline)
@@ -60,7 +61,9 @@ def demo(
             print(f"\n{'scans':>7}  {'wrong':>6}", flush=True)
             _drive(pipeline, monitor, bags)
     print()
-    print_summary(summarise(pipeline))
+    outcome = Outcome(settings.threshold, learns=True)
+    outcome.add(pipeline)
+    print_summary(outcome.summary())
 
 
 def _listen(stack: ExitStack, monitor: "Monitor", metrics: MetricsSettings) -> str:

@@ -84,7 +84,11 @@ def evaluate(
 
 
 def _check_outputs(
-    inputs: Inputs, load: Path | None, predictions: Path | None, plot: Path | None, save: Path | None
+    inputs: Inputs,
+    load: Path | None,
+    predictions: Path | None,
+    plot: Path | None,
+    save: Path | None,
 ) -> None:
     """Fail now, and not after a long run. Only the saved model may replace the loaded one."""
     outputs = [path for path in (predictions, plot, save) if path]

@@ -1,63 +1,36 @@
-"""The totals of a finished run, for programs and for people."""
+"""The summary of a run, for people."""
 
-from collections import Counter
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from stream_gp._monitoring.alarms import alarms
-from stream_gp._monitoring.rolling import share
-from stream_gp._pipeline import Pipeline
-from stream_gp._pipeline.counts import MISTAKES, bags, mistakes
+_LANDMARKS, _CONFUSIONS = 20, 5  # the most that are listed; --json has more
+_RATES = {"precision": "precision", "recall": "recall", "f1": "F1"}
 
 
-def summarise(pipeline: Pipeline) -> dict[str, Any]:
-    models = {key.decode(): model for key, model in pipeline.models.items()}
-    total: Counter[str] = Counter()
-    for model in models.values():
-        total.update(model.counts)
-    refused = pipeline.drain().refused
-    held = sum(model.waiting_labels for model in models.values())
-    return _scores(total) | {
-        "labels_without_bag": total["expired_labels"] + held,
-        "rejected": refused.total(),
-        "rejected_by_reason": dict(refused.most_common()),
-        "alarms": [
-            {"model": name, **alarm.facts()}
-            for name, model in models.items()
-            for alarm in alarms(model)
-        ],
-        "models": {name: _scores(Counter(model.counts)) for name, model in models.items()},
-    }
+def print_summary(summary: Mapping[str, Any], folds: int | None = None, passes: int = 1) -> None:
+    _print_totals(summary)
+    several = len(summary["models"]) > 1
+    for name, own in summary["models"].items() if several else ():
+        print(f"model {name!r}: {own['mistakes']:,} mistakes in {own['labelled']:,} labels")
+    for alarm in summary["alarms"]:
+        where = f" of {alarm['model']!r}" if several else ""
+        print(f"alarm at bag {alarm['bag']:,}{where}: {alarm['text']}")
+    if folds:
+        print(f"Each bag was scored by a model that learned only the other {folds - 1} folds.")
+    elif passes > 1:
+        print(f"Only the first of the {passes} passes is scored. --folds scores them all.")
+    if summary["labelled"]:
+        _print_details(summary)
 
 
-def _scores(counts: Counter[str]) -> dict[str, Any]:
-    actual = counts["landmark_labels"]
-    right = actual - counts["missed_match"] - counts["wrong_landmark"]
-    claimed = right + counts["false_match"] + counts["wrong_landmark"]
-    return {
-        "bags": bags(counts),
-        "labelled": counts["labels"],
-        "mistakes": mistakes(counts),
-        "mistakes_by_kind": {kind: counts[kind] for kind in MISTAKES},
-        "error_rate": share(mistakes(counts), counts["labels"]),
-        "precision": share(right, claimed),
-        "recall": share(right, actual),
-        "f1": share(2 * right, claimed + actual),
-        "last_label_mistakes": counts["last_label_mistakes"],
-        "never_match_mistakes": actual,
-        "coherency_violations": counts["coherency_violations"],
-    }
-
-
-def print_summary(summary: Mapping[str, Any]) -> None:
+def _print_totals(summary: Mapping[str, Any]) -> None:
     rows = [("bags", summary["bags"], ""), ("labelled", summary["labelled"], "")]
     if labelled := summary["labelled"]:
+        kinds = summary["mistakes_by_kind"].items()
         wrong = [
             ("mistakes", summary["mistakes"]),
-            *(
-                (f"  {kind.replace('_', ' ')}", n)
-                for kind, n in summary["mistakes_by_kind"].items()
-            ),
+            *((f"  {kind.replace('_', ' ')}", count) for kind, count in kinds),
             ("repeating the last label", summary["last_label_mistakes"]),
             ("never matching", summary["never_match_mistakes"]),
         ]
@@ -67,12 +40,46 @@ def print_summary(summary: Mapping[str, Any]) -> None:
     rows += [(title, count, "") for title, count in problems.items() if count]
     for title, count, note in rows:
         print(f"{title:<28}{count:>9,}{note:>8}".rstrip())
-    for name in ("precision", "recall", "f1"):
+    for name, title in _RATES.items():
         if summary[name] is not None:
-            print(f"{name.replace('f1', 'F1'):<28}{summary[name]:>9.3f}")
-    several = len(summary["models"]) > 1
-    for name, own in summary["models"].items() if several else ():
-        print(f"model {name!r}: {own['mistakes']:,} mistakes in {own['labelled']:,} labels")
-    for alarm in summary["alarms"]:
-        where = f" of {alarm['model']!r}" if several else ""
-        print(f"alarm at bag {alarm['bag']:,}{where}: {alarm['text']}")
+            print(f"{title:<28}{summary[name]:>9.3f}")
+        elif name == "precision" and not summary["precision_known"]:
+            print(f"{title:<28}{'unknown':>9}  (no bag is labelled false)")
+
+
+def _print_details(summary: Mapping[str, Any]) -> None:
+    landmarks = summary["landmarks"]
+    if len(landmarks) > 1:
+        rows = (
+            (_name(each["landmark"]), each["labelled"], each) for each in landmarks[:_LANDMARKS]
+        )
+        _print_table("landmark", "labelled", rows)
+    if len(landmarks) > _LANDMARKS:
+        print(f"and {len(landmarks) - _LANDMARKS:,} rarer ones, which --json lists")
+    if len(landmarks) > 1 and summary["confusions"]:
+        print("\ncommonest confusions")
+        for each in summary["confusions"][:_CONFUSIONS]:
+            print(
+                f"{each['count']:>9,}  {_name(each['label'])} taken for {_name(each['prediction'])}"
+            )
+    if landmarks:
+        used = {summary["threshold"]: " (used)"}
+        rows = (
+            (f"{each['threshold']:g}{used.get(each['threshold'], '')}", each["mistakes"], each)
+            for each in summary["thresholds"]
+        )
+        _print_table("threshold", "mistakes", rows)
+
+
+def _print_table(
+    subject: str, counted: str, rows: Iterable[tuple[str, int, Mapping[str, Any]]]
+) -> None:
+    print(f"\n{subject:<28}{counted:>9}" + "".join(f"{title:>11}" for title in _RATES.values()))
+    for title, count, row in rows:
+        rates = ("-" if row[name] is None else f"{row[name]:.3f}" for name in _RATES)
+        print(f"{title:<28}{count:>9,}" + "".join(f"{rate:>11}" for rate in rates))
+
+
+def _name(label: str | bool) -> str:
+    """Quoted and escaped, since it is the user's text."""
+    return repr(label) if isinstance(label, str) else json.dumps(label)

@@ -11,6 +11,7 @@ from stream_gp._pipeline.counts import MISTAKES, bags, knows_precision, mistakes
 from stream_gp._workbench.tally import Tally, rates
 
 _ENOUGH_LABELS = 20  # for a comparison with a baseline to mean something
+_NEARLY_ALL = 0.9  # the share of labelled bags at which few matches can go unchecked
 
 
 class Outcome:
@@ -56,6 +57,11 @@ class Outcome:
                 "precision cannot be known: no bag is labelled false, so a match made away from "
                 "every landmark is never counted as a mistake"
             )
+        elif total["labels"] and not knows_precision(total):
+            warnings.append(
+                "no bag is labelled false, so the precision holds only among these landmarks; "
+                "away from them it cannot be known"
+            )
         if self._learns and self.tally.is_sorted and not self.tally.tracked:
             warnings.append(
                 "the bags are sorted by label, which flatters these scores and leaves a model that "
@@ -71,8 +77,8 @@ class Outcome:
 
 
 def _is_precise(counts: Counter[str]) -> bool:
-    """If every bag has a label, no match goes unchecked, even where none of them is false."""
-    return knows_precision(counts) or counts["labels"] in (0, bags(counts))
+    """Without false labels, the matches among the unlabelled bags go unchecked."""
+    return knows_precision(counts) or not 0 < counts["labels"] < _NEARLY_ALL * bags(counts)
 
 
 def _scores(counts: Counter[str], precise: bool) -> dict[str, Any]:

@@ -46,7 +46,8 @@ class Sample:
             owners = [
                 bag
                 for bag in by_id[key, str(label.id)]
-                if bag.label is None and (None in (label.robot, bag.robot) or label.robot == bag.robot)
+                if bag.label is None
+                and (None in (label.robot, bag.robot) or label.robot == bag.robot)
             ]
             if len(owners) == 1:
                 owners[0].label = label.label

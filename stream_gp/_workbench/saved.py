@@ -12,7 +12,7 @@ from stream_gp._pipeline import Pipeline, model_files
 from stream_gp._pipeline.build import new_learner
 from stream_gp._pipeline.model import restore_tracker
 from stream_gp._read_options import ReadOptions
-from stream_gp._settings import ModelSettings, flag
+from stream_gp._settings import ModelSettings
 from stream_gp._state.model_file import CLASSIFIER
 from stream_gp._storage import ModelFile
 
@@ -28,8 +28,6 @@ def save(pipeline: Pipeline, key: bytes | None, options: ReadOptions, path: Path
     site = sites[key or next(iter(sites))]
     if not (site.tracker or site.learner.bags_learned):
         raise ValueError("there is no model to save, since no bag had a label")
-    if len(options.headings) == site.learner.dimension:
-        site.learner.name_features(options.headings)
     file = model_files.export(site)
     shaping = {name: getattr(options, name) for name in _SHAPING}
     file.settings |= {
@@ -53,7 +51,7 @@ class SavedModel:
 
     def settings(self) -> dict[str, Any]:
         """Those of `ModelSettings` that the file fixes or suggests."""
-        own = {"threshold": self.file.site_parameters.get("threshold", 0.5)}
+        own: dict[str, Any] = {"threshold": self.file.site_parameters.get("threshold", 0.5)}
         if self._learner:
             kinds = {kind: name for name, kind in CLASSIFIERS.items()}
             kind = kinds[type(self._learner.estimator)]
@@ -77,13 +75,15 @@ class SavedModel:
         """The options, with those that the model learned under where the user gave none."""
         given = options.given()
         own = {name: self.file.settings.get(name, getattr(ReadOptions, name)) for name in _SHAPING}
-        for name in ("north_up", "untracked"):
-            if name in given and (self.file.tracked or (name == "north_up" and self._is_ours)):
-                if not own[name]:
-                    raise ValueError(f"{self.path} was learned without {flag(name)}")
+        if self.file.tracked and not options.tracked:
+            raise ValueError(f"{self.path} is a tracked site, but these options turn tracking off")
+        if options.north_up and self._is_ours and not own["north_up"]:
+            raise ValueError(f"{self.path} was learned without --north-up")
         own["untracked"] = not self.file.tracked
         inherited = {name: value for name, value in own.items() if name not in given}
-        headings = [] if tuple(self._features) == positional(len(self._features)) else self._features
+        headings = (
+            [] if tuple(self._features) == positional(len(self._features)) else self._features
+        )
         return replace(options, **inherited, inherited=frozenset(inherited), headings=headings)
 
     @property

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from stream_gp import _events as events
+from stream_gp._geometry.bags import positional
 from stream_gp._read_options import ReadOptions
 from stream_gp.datasets._beams import METRES, LongBeams, signature, spread
 from stream_gp.datasets._columns import Layout
@@ -42,9 +43,13 @@ def as_events(
 ) -> Iterator[events.Bag]:
     """The bags of a table or an array. With `--robot` they are that robot's, in order."""
     long_beams = LongBeams(origin, options.max_range or np.inf)
+    order = None
     for bag in bags:
         reading: events.Reading = bag.points
-        if options.row == "signature":
+        if options.row == "point":
+            order = order or _column_order(origin, bag.names, options.headings)
+            reading = np.ascontiguousarray(bag.points[:, order])
+        elif options.row == "signature":
             reading = signature(bag.points[0].tolist())
         elif options.row == "scan":
             ranges = bag.points[0] * METRES[options.range_unit]
@@ -54,6 +59,20 @@ def as_events(
             reading = end_points(ranges, start, step, options.max_range)
         yield events.Bag(bag.id, reading, bag.label, options.robot)
     long_beams.note()
+
+
+def _column_order(origin: Origin, names: list[str], headings: list[str]) -> list[int]:
+    """Messages have no headings, so a table's columns must follow those that came before it."""
+    own, known = [name.casefold() for name in names], [name.casefold() for name in headings]
+    if sorted(own) == sorted(known) and len(set(own)) == len(own):
+        return [own.index(name) for name in known]
+    if tuple(names) != positional(len(names)):
+        if not headings:
+            headings += names
+        elif len(names) == len(headings):
+            listed = [", ".join(map(quoted, each[:8])) for each in (names, headings)]
+            origin.warn(None, "taking the columns {} for {}, in that order".format(*listed))
+    return list(range(len(names)))
 
 
 def unfolded(
