@@ -2,7 +2,7 @@
 FROM python:3.11-slim AS build
 COPY pyproject.toml README.md LICENSE /source/
 COPY stream_gp /source/stream_gp
-RUN python -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir /source
+RUN python -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir "/source[ros,avro]"
 
 FROM python:3.11-slim
 COPY --from=build /opt/venv /opt/venv

@@ -3,7 +3,7 @@ name: stream-gp
 
 x-stream-gp: &stream-gp
   build: {context: .., dockerfile: deploy/Dockerfile}
-  environment:
+  environment: &environment
     STREAM_GP_BOOTSTRAP_SERVERS: kafka:19092
     STREAM_GP_TOPIC: scans
     STREAM_GP_PARTITIONS: "3"
@@ -52,6 +52,16 @@ services:
     volumes: ["./feed.py:/opt/feed.py:ro"]
     entrypoint: [sh, -c]
     command: ["python /opt/feed.py | stream-gp produce - --key robot --delay 25 --rate 100"]
+
+  # With --profile relay: for a bridge that writes to the broker at 127.0.0.1:9092.
+  relay:
+    <<: *stream-gp
+    profiles: [relay]
+    command: [relay]
+    environment:
+      <<: *environment
+      STREAM_GP_FROM: ros.scan ros.odom labels
+      STREAM_GP_KEY: depot
 
   prometheus:
     image: prom/prometheus:v3.5.0

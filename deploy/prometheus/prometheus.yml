@@ -4,6 +4,7 @@ global:
 
 rule_files:
   - rules.yml
+  - relay.rules.yml
 
 scrape_configs:
   # The rules expect this job name. Compose gives `worker` one address for each replica.
@@ -13,3 +14,8 @@ scrape_configs:
         type: A
         port: 9464
         refresh_interval: 10s
+  - job_name: stream-gp-relay
+    dns_sd_configs:
+      - names: [relay]
+        type: A
+        port: 9465
