@@ -30,6 +30,10 @@ class Scan(msgspec.Struct, gc=False):
     mount: Pose | None = None  # the sensor's pose in the robot's frame
     upside_down: bool = False  # seen from above, the beams' angles run clockwise
 
+    @property
+    def nbytes(self) -> int:
+        return self.ranges.nbytes
+
 
 class Signature(msgspec.Struct, gc=False):
     """A row of readings taken round the robot."""

@@ -76,8 +76,12 @@ def decode(value: bytes | None, limits: ModelSettings = _DEFAULTS) -> Event:
     """The event that a record's value stands for. Raises RefusedError if it stands for none."""
     if value is None:
         raise RefusedError("null_value", "the record has no value")
-    sizes.check_bytes(value)
     try:
+        if len(value) <= sizes.SMALL_RECORD_BYTES and value.isascii():
+            try:
+                return _event(_decode(value))
+            except (msgspec.DecodeError, RecursionError):
+                pass  # `_parse` finds the cause, or mends it
         return _event(_parse(value, limits))
     except RefusedError as error:
         if error.reason.startswith("invalid") and (advice := foreign.advice(value)):
@@ -86,18 +90,15 @@ def decode(value: bytes | None, limits: ModelSettings = _DEFAULTS) -> Event:
 
 
 def _parse(value: bytes, limits: ModelSettings) -> _Message:
+    sizes.check_bytes(value)
     text = value
     try:
         if not value.isascii():
             value.decode()  # the parser would skip bad bytes in an unknown field
-        try:
-            return _checked(text, limits)
-        except msgspec.DecodeError:
-            if (text := nonfinite.as_null(value)) == value:
-                raise
-        if _BAD_ANGLE.search(value):  # as null it would mean the default
-            raise RefusedError("invalid_points", "one of the scan's angles is NaN or infinite")
-        return _checked(text, limits)
+        text = nonfinite.as_null(value)
+        if len(text) > sizes.SMALL_RECORD_BYTES:
+            sizes.check_readings(text, limits.max_points, limits.max_dimensions)
+        message = _decode(text)
     except UnicodeDecodeError as error:
         raise RefusedError("invalid_utf8", f"byte {error.start} is not UTF-8") from None
     except msgspec.ValidationError as error:
@@ -109,12 +110,9 @@ def _parse(value: bytes, limits: ModelSettings) -> _Message:
         raise RefusedError("invalid_json", str(error)) from None
     except RecursionError:
         raise RefusedError("invalid_json", "the JSON is nested too deeply") from None
-
-
-def _checked(text: bytes, limits: ModelSettings) -> _Message:
-    if len(text) > sizes.SMALL_RECORD_BYTES:
-        sizes.check_readings(text, limits.max_points, limits.max_dimensions)
-    return _decode(text)
+    if message.scan and text != value and _BAD_ANGLE.search(value):  # null would mean the default
+        raise RefusedError("invalid_points", "one of the scan's angles is NaN or infinite")
+    return message
 
 
 def _reason(error: str) -> Reason:
@@ -124,7 +122,12 @@ def _reason(error: str) -> Reason:
 
 
 def _event(message: _Message) -> Event:
-    reading, label = _reading(message), message.label
+    reading: Reading | None
+    if message.scan is None and message.signature is None and message.array is None:
+        reading = None if message.points is None else _points(message.points)
+    else:
+        reading = _raw_reading(message)
+    label = message.label
     if isinstance(label, float):
         label = fields.whole(label)
     if message.forget is not None:
@@ -164,10 +167,8 @@ def _time(raw: Raw, field: str) -> float | None:
     return time
 
 
-def _reading(message: _Message) -> Reading | None:
+def _raw_reading(message: _Message) -> Reading:
     scan, signature, array = message.scan, message.signature, message.array
-    if scan is None and signature is None and array is None:
-        return None if message.points is None else _points(message.points)
     if (scan is not None) + (signature is not None) + (array is not None) > 1:
         detail = "a message may have only one of scan, signature and array"
         raise RefusedError("invalid_points", detail)

@@ -17,11 +17,11 @@ def check_key(key: bytes) -> None:
 
 
 def text(name: Name, what: str, reason: Reason = "invalid_message") -> str:
-    # Python refuses to write out a huge integer.
-    if isinstance(name, str) or abs(name) < _MAX_INTEGER:
-        written = str(name)
-        if len(written) <= MAX_TEXT:
-            return written
+    if isinstance(name, str):
+        if len(name) <= MAX_TEXT:
+            return name
+    elif abs(name) < _MAX_INTEGER:  # compared first, as Python refuses to write out a huge one
+        return str(name)
     raise RefusedError(reason, f"{what} is over {MAX_TEXT} characters")
 
 

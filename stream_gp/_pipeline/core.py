@@ -2,8 +2,8 @@
 
 import threading
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -13,6 +13,7 @@ from stream_gp._events import (
     Bag,
     BagLabel,
     Event,
+    Forget,
     Interval,
     Odometry,
     Reason,
@@ -24,6 +25,7 @@ from stream_gp._pipeline import checks, labelling, model_files, predicting, snap
 from stream_gp._pipeline.answers import Prediction, Refusal
 from stream_gp._pipeline.build import new_learner
 from stream_gp._pipeline.context import Context, OnScored, Ration
+from stream_gp._pipeline.meter import MOST_DEBT, Meter
 from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.site import Site
 from stream_gp._settings import FREE_SETTINGS, ModelSettings, SettingsError, flag
@@ -32,6 +34,16 @@ from stream_gp._state.pipeline import SETTINGS
 
 _MAX_DETAIL = 300  # characters
 _RECENT_REFUSALS = 10
+
+# Each takes the site, the event and the record's time.
+_HANDLERS: dict[type, Callable[[Site, Any, float | None], Prediction | None]] = {
+    Bag: predicting.predict,
+    Odometry: predicting.add_odometry,
+    BagLabel: labelling.label_bag,
+    Interval: labelling.label_interval,
+    Rename: labelling.rename,
+    Forget: labelling.forget,
+}
 
 
 class Activity(NamedTuple):
@@ -59,9 +71,7 @@ class Pipeline:
         self.lock = threading.Lock()
         self._context = Context(settings)
         self._activity = Activity.none()
-        self._sizes: dict[bytes, int] = {}
-        self._nbytes = 0
-        self._unmeasured: set[bytes] = set()
+        self._meter = Meter(self.models)
         self._unsaved: set[bytes] = set()
         self._stored: defaultdict[bytes, set[str]] = defaultdict(set)  # each key's part names
         self._stored_settings: ModelSettings | None = None
@@ -88,22 +98,30 @@ class Pipeline:
         key = key or DEFAULT_KEY
         try:
             with self.lock:
-                if site := self.models.get(key):
-                    self._touch(key)  # even a refused bag may count toward the site's dimension
-                    return _dispatch(site, event, time)
-                self._check_new_key(key)
-                site = Site(key, Model.untrained(self.settings), self._context)
-                prediction = _dispatch(site, event, time)
-                self.models[key] = site
-                self._touch(key)
-                return prediction
+                if (site := self.models.get(key)) is None:
+                    return self._open_site(key, event, time)
+                # Even a refused bag may count toward the site's dimension.
+                self._unsaved.add(key)
+                self._activity.touched.add(key)
+                self._meter.unmeasured.add(key)
+                self._meter.debt += site.vote.dimension or MOST_DEBT
+                return _HANDLERS[type(event)](site, event, time)
         except RefusedError as error:
             return self.refuse(error.reason, error.detail, key)
+
+    def _open_site(self, key: bytes, event: Event, time: float | None) -> Prediction | None:
+        """A key whose first event is refused gets no site."""
+        self._check_new_key(key)
+        site = Site(key, Model.untrained(self.settings), self._context)
+        prediction = _HANDLERS[type(event)](site, event, time)
+        self.models[key] = site
+        self._touch(key)
+        return prediction
 
     def refuse(self, reason: Reason, detail: str, key: bytes | None = None) -> Refusal:
         refusal = Refusal(reason, detail[:_MAX_DETAIL])
         self._activity.refused[reason] += 1
-        key = (key or DEFAULT_KEY)[: MAX_KEY_BYTES]
+        key = (key or DEFAULT_KEY)[:MAX_KEY_BYTES]
         self._activity.recent.append((key, reason, refusal.detail))
         return refusal
 
@@ -121,7 +139,7 @@ class Pipeline:
 
     def _touch(self, key: bytes) -> None:
         self._unsaved.add(key)
-        self._unmeasured.add(key)
+        self._meter.mark(key)
         self._activity.touched.add(key)
 
     # Settings
@@ -163,14 +181,8 @@ class Pipeline:
 
     @property
     def nbytes(self) -> int:
-        """About the most memory that the sites hold. It measures only those that have changed."""
-        while self._unmeasured:
-            key = self._unmeasured.pop()
-            self._nbytes -= self._sizes.pop(key, 0)
-            if site := self.models.get(key):
-                size = self._sizes[key] = site.nbytes
-                self._nbytes += size
-        return self._nbytes
+        """About the most memory that the sites hold. It may lag by a few small records."""
+        return self._meter.read()
 
     @property
     def ration(self) -> Ration:
@@ -269,21 +281,5 @@ class Pipeline:
             except FormatError as error:
                 name = key_name(key)
                 raise type(error)(f"the model {name!r} cannot be restored: {error}") from error
-        pipeline._unmeasured = set(pipeline.models)
+            pipeline._meter.mark(key)
         return pipeline
-
-
-def _dispatch(site: Site, event: Event, time: float | None) -> Prediction | None:
-    if isinstance(event, Bag):
-        return predicting.predict(site, event, time)
-    if isinstance(event, BagLabel):
-        labelling.label_bag(site, event)
-    elif isinstance(event, Odometry):
-        predicting.add_odometry(site, event)
-    elif isinstance(event, Interval):
-        labelling.label_interval(site, event)
-    elif isinstance(event, Rename):
-        labelling.rename(site, event)
-    else:
-        labelling.forget(site, event)
-    return None

@@ -17,10 +17,9 @@ from stream_gp._pipeline.join import Entry
 from stream_gp._pipeline.join.intervals import Span
 from stream_gp._pipeline.readings import end_points
 from stream_gp._pipeline.site import Site
-from stream_gp._places.types import Fix
 
 
-def label_bag(site: Site, event: BagLabel) -> None:
+def label_bag(site: Site, event: BagLabel, _: float | None) -> None:
     """Learn from a label that came on its own, or hold it if its bag is not in the window."""
     bag_id = checks.text(event.id, "the id")
     robot = None if event.robot is None else checks.text(event.robot, "the robot's name")
@@ -28,13 +27,13 @@ def label_bag(site: Site, event: BagLabel) -> None:
     if entry := site.join.waiting_for(bag_id, robot):
         _settle(site, entry, label)
         return
-    if site.roster.unnamed and not site.roster.named:
+    if site.roster.by_name.keys() == {None}:
         robot = None  # the bags name none, so this is only who sent the label
     site.join.hold(bag_id, robot, label)
     site.keep_limits()
 
 
-def label_interval(site: Site, interval: Interval) -> None:
+def label_interval(site: Site, interval: Interval, _: float | None) -> None:
     name = checks.text(interval.robot, "the robot's name")
     checks.check_time(interval.start)
     checks.check_time(interval.end)
@@ -49,23 +48,25 @@ def label_interval(site: Site, interval: Interval) -> None:
     site.keep_limits()
 
 
-def rename(site: Site, event: Rename) -> None:
+def rename(site: Site, event: Rename, _: float | None) -> None:
     """Labels that are held, and predictions that await theirs, take the new name too."""
     old, new = _landmark(event.old), _landmark(event.new)
     site.model.rename(old, new)
     site.join.rename(old, new)
     site.watch.rename(old, new)
-    for robot in site.roster.everyone():
+    for robot in site.roster.by_name.values():
         if robot.last_label == old:
             robot.last_label = new
 
 
-def forget(site: Site, event: Forget) -> None:
+def forget(site: Site, event: Forget, _: float | None) -> None:
     site.model.forget(_landmark(event.landmark))
 
 
 def admit(site: Site, given: GivenLabel) -> Label:
     """The label as the model will know it, unless the model cannot take it."""
+    if given is False or (type(given) is not int and given == site.model.known):
+        return given if given is False else site.model.known
     label = site.model.read_label(given, site.context)
     site.model.check_room(label, site.context)
     return label
@@ -87,20 +88,17 @@ def claim(site: Site, bag_id: str, robot: str | None, time: float | None) -> Lab
 
 def add_labelled(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
     """Learn from a bag that has just been predicted, and keep only its id."""
-    site.join.add(Entry(entry.number, entry.id, entry.robot, entry.time))
-    _score(site, entry, points, label)
-    _learn(site, entry.fix, points, label)
+    site.join.window.add(entry)
+    _use(site, entry, points, label)
 
 
 def _settle(site: Site, entry: Entry, label: Label) -> None:
-    held, fix = site.join.reading_of(entry), entry.fix
-    points = end_points(held) if isinstance(held, Scan) else held
-    _score(site, entry, points, label)
-    site.join.settle(entry)
-    _learn(site, fix, points, label)
+    held = site.join.settle(entry)
+    _use(site, entry, end_points(held) if isinstance(held, Scan) else held, label)
 
 
-def _score(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
+def _use(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
+    """Score the bag's prediction, and then learn from it."""
     counts, repeat_errs = site.counts, entry.last_label != label
     counts["labels"] += 1
     counts["label_delay_bags"] += site.join.window.next - 1 - entry.number
@@ -111,23 +109,25 @@ def _score(site: Site, entry: Entry, points: Points | None, label: Label) -> Non
     if repeat_errs:
         counts["last_label_mistakes"] += 1
     site.watch.scored(points, (entry.prediction, label, repeat_errs), counts)
-    if robot := site.roster.get(entry.robot):
+    if robot := site.roster.by_name.get(entry.robot):
         robot.last_label = label
-    if site.context.on_scored and entry.verdict is not None:
+    if entry.verdict is not None and site.context.on_scored:
         site.context.on_scored(site.key, entry.verdict, label)
+    if site.context.learning:
+        _learn(site, entry, points, label)
+    entry.packed_fix = entry.verdict = None
 
 
-def _learn(site: Site, fix: Fix | None, points: Points | None, label: Label) -> None:
-    context, model = site.context, site.model
-    if not context.learning:
-        return
-    if not context.ration.growth:
+def _learn(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
+    model = site.model
+    if not site.context.ration.growth:
         site.counts["unlearned_labels"] += 1
-    elif fix is not None and model.tracker is not None:
+    elif points is None:
+        assert model.tracker is not None
         model.tracker.growing = True
-        model.tracker.learn(fix, label)
-    elif points is not None and site.vote.dimension:  # empty bags alone do not show it
-        model.learner.learn(site.shaped(points), label)
+        model.tracker.learn(entry.fix, label)
+    elif site.vote.dimension:  # empty bags alone do not show it
+        model.learner.learn(points if len(points) else site.empty_bag(), label)
 
 
 def _landmark(given: GivenLabel) -> Label:

@@ -29,7 +29,7 @@ class Model:
         self.tracker = tracker
         self.may_track = may_track or tracker is not None  # the first bag with points decides
         self.is_stored = self._tracker_is_stored = False
-        self._known: Label = False  # a landmark, so that a run of its labels needs no look-up
+        self.known: Label = False  # a landmark, so that a run of its labels needs no look-up
 
     @classmethod
     def untrained(cls, settings: ModelSettings) -> "Model":
@@ -68,11 +68,11 @@ class Model:
 
     def check_room(self, label: Label, context: Context) -> None:
         """Refuse a new landmark if there are enough."""
-        if label is False or label == self._known or not self.learner.takes_names:
+        if label is False:
             return
         landmarks = self.landmarks
-        if label in landmarks:
-            self._known = label
+        if label in landmarks or not self.learner.takes_names:
+            self.known = label
             return
         limit = context.settings.max_landmarks
         if len(landmarks) >= limit:
@@ -85,7 +85,7 @@ class Model:
     def forget(self, landmark: Label) -> None:
         for owner in self._owners_of(landmark):
             owner.forget(landmark)
-        self._known = False
+        self.known = False
 
     def rename(self, old: Label, new: Label) -> None:
         owners = self._owners_of(old)
@@ -93,7 +93,7 @@ class Model:
             raise RefusedError("invalid_label", "`as` must be a name: `forget` retires a landmark")
         for owner in owners if new != old else ():
             owner.rename(old, new)
-        self._known = False
+        self.known = False
 
     def _owners_of(self, landmark: Label) -> "list[Learner | TrackedSite]":
         both = (self.learner, self.tracker)

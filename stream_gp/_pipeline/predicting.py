@@ -9,7 +9,6 @@ from stream_gp._learner import Verdict
 from stream_gp._pipeline import answers, checks, labelling
 from stream_gp._pipeline.answers import Prediction
 from stream_gp._pipeline.join import Entry
-from stream_gp._pipeline.join.held import Held
 from stream_gp._pipeline.readings import to_points
 from stream_gp._pipeline.robots import Robot
 from stream_gp._pipeline.site import Site
@@ -20,46 +19,50 @@ if TYPE_CHECKING:
 
 def predict(site: Site, bag: Bag, record_time: float | None) -> Prediction:
     """Predict a bag. Then learn from its label, if that came with it or ahead of it."""
-    context, join = site.context, site.join
+    settings, join = site.context.settings, site.join
     time = record_time if bag.time is None else bag.time
     name = None if bag.robot is None else checks.text(bag.robot, "the robot's name")
     tracked = name is not None and _is_tracked(site, bag)
-    points = to_points(bag.reading, context.settings, north_up=not tracked)
+    points = to_points(bag.reading, settings, not tracked)
     bag_id = checks.text(bag.id, "the id")
     join.check_unused(bag_id, name)
     label = None if bag.label is None else labelling.admit(site, bag.label)
-    robot = site.robot(name)
-    _inspect(site, bag, points)
-    if context.settings.merge_scans > 1:
+    robot = site.roster.by_name.get(name) or site.new_robot(name)
+    if points is not bag.reading or bag.time is not None or bag.odometry is not None:
+        _inspect(site, bag, points)
+    if settings.merge_scans > 1:
         points = _merged(site, robot, bag, points, time)
     if (tracked or len(points)) and site.vote.admit(2 if tracked else points.shape[1]):
         site.start_again()
 
-    site.enrol(robot)
+    if name not in site.roster.by_name:
+        site.enrol(robot)
     if name is not None:
-        site.roster.heard(robot, bag.time, context.settings.robot_silence)
-    if label is None:
-        label = labelling.claim(site, bag_id, robot.name, time)
-    entry = Entry(join.window.next, bag_id, robot.name, time, last_label=robot.last_label)
+        site.roster.heard(robot, bag.time, settings.robot_silence)
+    if label is None and (join.early or join.intervals.count):
+        label = labelling.claim(site, bag_id, name, time)
+    entry = Entry(join.window.next, bag_id, robot.name, time, False, robot.last_label)
     if tracked:
-        prediction, held = _locate(site, robot, bag, points, entry), None
+        prediction, kept = _locate(site, robot, bag, points, entry), None
     else:
-        held = points = site.shaped(points)
-        prediction = _classify(site, bag, points, entry)
-    if label is None:
-        entry.waiting = True
-        join.add(entry, None if held is None else _compact(site, bag, held))
+        kept = points if len(points) else site.empty_bag()
+        prediction = _classify(site, bag, kept, entry)
+    if label is not None:
+        labelling.add_labelled(site, entry, kept, label)
+    elif kept is not None and isinstance(bag.reading, Scan) and settings.merge_scans == 1:
+        join.add_waiting(entry, bag.reading if bag.reading.nbytes < kept.nbytes else kept)
     else:
-        labelling.add_labelled(site, entry, held, label)
+        join.add_waiting(entry, kept)
     site.keep_limits()
     return prediction
 
 
-def add_odometry(site: Site, odometry: Odometry) -> None:
+def add_odometry(site: Site, odometry: Odometry, _: float | None) -> None:
     checks.check_time(odometry.time)
     checks.check_pose(odometry.pose)
-    robot = site.robot(checks.text(odometry.robot, "the robot's name"))
-    site.enrol(robot)
+    name = checks.text(odometry.robot, "the robot's name")
+    if (robot := site.roster.by_name.get(name)) is None:
+        site.enrol(robot := site.new_robot(name))
     robot.odometry.add(odometry.time, odometry.pose, site.context.ration.growth)
     site.roster.measure(robot)
 
@@ -96,7 +99,7 @@ def _merged(site: Site, robot: Robot, bag: Bag, points: Points, time: float | No
     if isinstance(bag.reading, Scan):
         angle -= bag.reading.heading or 0  # the points are north up already
     merged = robot.merger.merge(points, (x, y, angle), site.context.settings.max_points)
-    if site.roster.get(robot.name):
+    if robot.name in site.roster.by_name:
         site.roster.measure(robot)
     return merged
 
@@ -146,11 +149,3 @@ def _count(site: Site, entry: Entry, verdict: Verdict, points: Points | None) ->
     if verdict.incoherent:
         counts["coherency_violations"] += 1
     site.watch.saw(points, verdict, counts, entry.time)
-
-
-def _compact(site: Site, bag: Bag, points: Points) -> Held:
-    """The smaller of a scan and its points, either of which will do for a late label."""
-    scan = bag.reading
-    if isinstance(scan, Scan) and site.context.settings.merge_scans == 1:
-        return scan if scan.ranges.nbytes < points.nbytes else points
-    return points

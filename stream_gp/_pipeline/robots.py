@@ -40,16 +40,10 @@ class Roster:
     def __init__(self, on_drop: Callable[[str], None]) -> None:
         self.clock = 0.0
         self.nbytes = 0
-        self.named: dict[str, Robot] = {}
-        self.unnamed: Robot | None = None
+        self.by_name: dict[str | None, Robot] = {}
+        self.named: dict[str, Robot] = {}  # the same, less the bags that name no robot
         self._earliest = 0.0  # no robot has been silent since before this
         self._on_drop = on_drop
-
-    def get(self, name: str | None) -> Robot | None:
-        return self.unnamed if name is None else self.named.get(name)
-
-    def everyone(self) -> list[Robot]:
-        return [*self.named.values(), *filter(None, [self.unnamed])]
 
     def enrol(self, robot: Robot, most: int) -> None:
         """At the limit, the robot silent for longest makes room.
@@ -57,8 +51,8 @@ class Roster:
         If all are busy the newest does, or else one robot too many would displace each in turn.
         """
         self.measure(robot)
+        self.by_name[robot.name] = robot
         if robot.name is None:
-            self.unnamed = robot
             return
         while len(self.named) >= most:
             name = min(self.named, key=lambda name: self.named[name].clock)
@@ -83,13 +77,14 @@ class Roster:
         self.nbytes, robot.nbytes = self.nbytes + size - robot.nbytes, size
 
     def _drop(self, name: str) -> None:
-        self.nbytes -= self.named.pop(name).nbytes
+        self.nbytes -= self.by_name.pop(name).nbytes
+        del self.named[name]
         self._on_drop(name)
 
     @property
     def unsaved_bytes(self) -> int:
         """About the size of `state`, which is written whole."""
-        return sum(64 + r.odometry.nbytes // 6 + r.merger.nbytes for r in self.everyone())
+        return sum(64 + r.odometry.nbytes // 6 + r.merger.nbytes for r in self.by_name.values())
 
     def state(self) -> list[stored.Robot]:
         return [
@@ -102,7 +97,7 @@ class Roster:
                 robot.odometry.samples,
                 robot.odometry.untimed,
             )
-            for robot in self.everyone()
+            for robot in self.by_name.values()
         ]
 
     def restore(self, clock: float, robots: list[stored.Robot], settings: ModelSettings) -> None:

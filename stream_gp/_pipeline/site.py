@@ -27,7 +27,7 @@ _SITE_BYTES = 8000  # of memory for an empty site's own objects
 
 
 class Site:
-    """Only state. The modules `predicting` and `labelling` act on it."""
+    """Its events are handled by the modules `predicting` and `labelling`."""
 
     def __init__(self, key: bytes, model: Model, context: Context) -> None:
         self.key = key
@@ -83,21 +83,18 @@ class Site:
         held = self.model.nbytes + self.watch.nbytes + self.join.nbytes + self.roster.nbytes
         return _SITE_BYTES + held + (0 if self.newest is None else self.newest.nbytes)
 
-    def robot(self, name: str | None) -> Robot:
-        """The robot of that name. A new one is not yet enrolled, as its record may be refused."""
-        if robot := self.roster.get(name):
-            return robot
+    def new_robot(self, name: str | None) -> Robot:
+        """It is not yet enrolled, as its record may be refused."""
         if name is not None and not self.context.ration.growth:
             raise RefusedError("over_budget", "the worker has no memory for another robot")
         return Robot(name, self.roster.clock, self.context.settings)
 
     def enrol(self, robot: Robot) -> None:
-        if self.roster.get(robot.name) is None:
-            most = self.context.settings.max_robots
-            if robot.name is not None and len(self.roster.named) >= most:
-                text = f"a key has more robots than --max-robots, {most}, so some are forgotten"
-                self.context.notes.give("robots", text)
-            self.roster.enrol(robot, most)
+        most = self.context.settings.max_robots
+        if robot.name is not None and len(self.roster.named) >= most:
+            text = f"a key has more robots than --max-robots, {most}, so some are forgotten"
+            self.context.notes.give("robots", text)
+        self.roster.enrol(robot, most)
 
     def _on_robot_dropped(self, name: str) -> None:
         self.counts["forgotten_robots"] += 1
@@ -119,6 +116,5 @@ class Site:
         self.change_times = {}
         self.watch.forget_inputs()
 
-    def shaped(self, points: Points) -> Points:
-        """An empty bag takes the site's dimension."""
-        return points if len(points) else np.empty((0, self.vote.dimension or 1))
+    def empty_bag(self) -> Points:
+        return np.empty((0, self.vote.dimension or 1))

@@ -41,20 +41,19 @@ class HeldReadings:
 
     def add(self, number: int, reading: Held) -> None:
         self._readings[number] = reading
-        size = _size_of(reading)
+        size = reading.nbytes
         self.value_bytes += size
         self.unsaved_bytes += size
 
-    def __getitem__(self, number: int) -> Held:
-        return self._readings[number]
-
-    def drop(self, number: int) -> None:
-        size = _size_of(self._readings.pop(number))
+    def pop(self, number: int) -> Held:
+        reading = self._readings.pop(number)
+        size = reading.nbytes
         self.value_bytes -= size
         if number in self._page_of:
             self._thinned.add(self._page_of.pop(number))
         else:
             self.unsaved_bytes -= size
+        return reading
 
     def changed_parts(self) -> Iterator[tuple[str, bytes | None]]:
         for name in sorted(self._thinned):
@@ -68,7 +67,7 @@ class HeldReadings:
         numbers, size = list[int](), 0
         for number in [number for number in self._readings if number not in self._page_of]:
             numbers.append(number)
-            size += _size_of(self._readings[number])
+            size += self._readings[number].nbytes
             if size >= _PAGE_BYTES:
                 yield self._write(numbers[0], numbers)
                 numbers, size = [], 0
@@ -83,7 +82,7 @@ class HeldReadings:
         return f"{_PREFIX}{name}", READINGS_PAGE.dump(page)
 
     def _size(self, numbers: list[int]) -> int:
-        return sum(_size_of(self._readings[number]) for number in numbers)
+        return sum(self._readings[number].nbytes for number in numbers)
 
     def restore(
         self, waiting: set[int], parts: Mapping[str, bytes], unsaved: Mapping[int, Points]
@@ -101,10 +100,6 @@ class HeldReadings:
         for number in sorted(waiting - self._readings.keys()):
             expect(number in unsaved, "its waiting bags")
             self.add(number, _restored(Reading(number, unsaved[number])))
-
-
-def _size_of(reading: Held) -> int:
-    return reading.ranges.nbytes if isinstance(reading, Scan) else reading.nbytes
 
 
 def _stored(number: int, reading: Held) -> Reading:

@@ -40,7 +40,7 @@ class LabelJoin:
     # Bags
 
     def check_unused(self, bag_id: str, robot: str | None) -> None:
-        if self.window.find(bag_id, robot) is not None:
+        if bag_id in self.window.by_id and self.window.find(bag_id, robot):
             raise RefusedError("duplicate_id", f"a recent bag already has the id {bag_id!r}")
 
     def claim(self, bag_id: str, robot: str | None, time: float | None) -> Label | None:
@@ -53,20 +53,17 @@ class LabelJoin:
             return None
         return self.intervals.label_at(robot, time)
 
-    def add(self, entry: Entry, reading: Held | None = None) -> None:
-        """Take a bag into the window. An untracked one that waits must bring its reading."""
+    def add_waiting(self, entry: Entry, reading: Held | None) -> None:
+        """Take in a bag that has no label. An untracked one must bring its reading."""
+        entry.waiting = True
         self.window.add(entry)
         if reading is not None:
             self._readings.add(entry.number, reading)
 
-    def reading_of(self, entry: Entry) -> Held | None:
-        return None if entry.packed_fix else self._readings[entry.number]
-
-    def settle(self, entry: Entry) -> None:
-        """End a bag's wait."""
-        if not entry.packed_fix:
-            self._readings.drop(entry.number)
+    def settle(self, entry: Entry) -> Held | None:
+        """End a bag's wait, and give up its reading if it is untracked."""
         self.window.settle(entry)
+        return None if entry.packed_fix else self._readings.pop(entry.number)
 
     # Labels
 
@@ -75,10 +72,8 @@ class LabelJoin:
         window = self.window
         if robot is not None:
             entry = window.find(bag_id, robot) or window.find(bag_id, None)
-        elif len(entries := window.with_id(bag_id)) > 1:
-            entry = _only_waiting(entries)
-        else:
-            entry = entries[0] if entries else None
+        elif (entry := window.by_id.get(bag_id)) and entry.namesake:
+            entry = _only_waiting(window.with_id(bag_id))
         if entry is not None and not entry.waiting:
             raise _duplicate(bag_id)
         return entry
@@ -157,7 +152,7 @@ class LabelJoin:
         entry = self.window.pop_oldest()
         if entry.waiting:
             if not entry.packed_fix:
-                self._readings.drop(entry.number)
+                self._readings.pop(entry.number)
             self.expired.add(entry.id, entry.robot)
             self._counts["expired_bags"] += 1
         return entry.waiting

@@ -10,14 +10,14 @@ from typing import Any
 import msgspec
 
 from stream_gp._events import Label, Points
-from stream_gp._pipeline.checks import text_bytes
 from stream_gp._pipeline.join.paging import numbered, pages_of
 from stream_gp._places.types import Fix
 from stream_gp._state import expect
 from stream_gp._state.pipeline import WINDOW_PAGE, Waiting, WindowPage
 
 _PAGE = 256  # bags
-_ENTRY_BYTES = 400  # of memory for an entry with its fix, beside the characters of its names
+_ENTRY_BYTES = 380  # of memory for an entry with its fix, beside the characters of its id
+_CHARACTER_BYTES = 4  # at most
 _STORED_BYTES = 64  # about what an entry takes in a page
 _FIX = struct.Struct("<qdd")
 
@@ -37,9 +37,10 @@ class Entry(msgspec.Struct, gc=False):
     namesake: "Entry | None" = None  # the next older bag with this id, which is another robot's
 
     @property
-    def fix(self) -> Fix | None:
+    def fix(self) -> Fix:
         """Where a tracked bag was taken."""
-        return Fix(*_FIX.unpack(self.packed_fix)) if self.packed_fix else None
+        assert self.packed_fix
+        return Fix(*_FIX.unpack(self.packed_fix))
 
     def set_fix(self, fix: Fix) -> None:
         self.packed_fix = _FIX.pack(*fix)
@@ -54,28 +55,28 @@ class Window:
         self.nbytes = 0
         self.by_robot: dict[str, deque[Entry]] = {}
         self._entries: deque[Entry] = deque()
-        self._by_id: dict[str, Entry] = {}
+        self.by_id: dict[str, Entry] = {}  # the newest bag that has each
         self._stored = range(0)  # pages
         self._changed: set[int] = set()  # of those
         self._saved_next = 0
 
     def find(self, bag_id: str, robot: str | None) -> Entry | None:
-        entry = self._by_id.get(bag_id)
+        entry = self.by_id.get(bag_id)
         while entry is not None and entry.robot != robot:
             entry = entry.namesake
         return entry
 
     def with_id(self, bag_id: str) -> list[Entry]:
         """Every robot's bag that has this id."""
-        entries, entry = [], self._by_id.get(bag_id)
+        entries, entry = [], self.by_id.get(bag_id)
         while entry is not None:
             entries.append(entry)
             entry = entry.namesake
         return entries
 
     def add(self, entry: Entry) -> None:
-        entry.namesake = self._by_id.get(entry.id)
-        self._by_id[entry.id] = entry
+        entry.namesake = self.by_id.get(entry.id)
+        self.by_id[entry.id] = entry
         self._entries.append(entry)
         if entry.robot is not None:
             if entry.robot not in self.by_robot:
@@ -83,21 +84,20 @@ class Window:
             self.by_robot[entry.robot].append(entry)
         self.next += 1
         self.waiting += entry.waiting
-        self.nbytes += _size(entry)
+        self.nbytes += _ENTRY_BYTES + _CHARACTER_BYTES * len(entry.id)
 
     def settle(self, entry: Entry) -> None:
         """A waiting bag has had its label. Its id stays taken."""
-        entry.waiting, entry.packed_fix, entry.verdict = False, None, None
-        entry.prediction = entry.last_label = False
+        entry.waiting = False
         self.waiting -= 1
         if entry.number < self._saved_next:
             self._changed.add(entry.number // _PAGE)
 
     def pop_oldest(self) -> Entry:
         entry = self._entries.popleft()
-        newer = self._by_id[entry.id]
+        newer = self.by_id[entry.id]
         if newer is entry:
-            del self._by_id[entry.id]
+            del self.by_id[entry.id]
         else:
             while newer.namesake is not entry and newer.namesake is not None:
                 newer = newer.namesake
@@ -108,7 +108,7 @@ class Window:
                 del self.by_robot[entry.robot]
         self.oldest += 1
         self.waiting -= entry.waiting
-        self.nbytes -= _size(entry)
+        self.nbytes -= _ENTRY_BYTES + _CHARACTER_BYTES * len(entry.id)
         return entry
 
     def waiting_entries(self) -> Iterator[Entry]:
@@ -177,8 +177,3 @@ def _entry(
     labels = (waiting.prediction, waiting.last_label)
     said, last = (sys.intern(label) if isinstance(label, str) else label for label in labels)
     return Entry(number, bag_id, robot, time, said, last, waiting.fix, waiting=True)
-
-
-def _size(entry: Entry) -> int:
-    size = _ENTRY_BYTES + text_bytes(entry.id)
-    return size if entry.robot is None else size + text_bytes(entry.robot)
