@@ -11,8 +11,8 @@ import numpy as np
 from river import base
 
 from stream_gp._codecs.messages import decode
+from stream_gp._codecs.readings import to_points
 from stream_gp._events import Bag, RefusedError
-from stream_gp._pipeline.readings import to_points
 from stream_gp._places.site import TrackedSite
 from stream_gp._places.types import Fix, Sighting
 from stream_gp._settings import ModelSettings

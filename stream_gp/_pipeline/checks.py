@@ -1,4 +1,4 @@
-"""The limits on an event's names and numbers. Those on its points are in `readings`."""
+"""The limits on an event's names and numbers. Those on its points are in `_codecs.readings`."""
 
 import math
 

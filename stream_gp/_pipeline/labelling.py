@@ -1,5 +1,6 @@
 """A label's way through a site: to its bags, into the totals, and into the model."""
 
+from stream_gp._codecs.readings import end_points
 from stream_gp._events import (
     BagLabel,
     Forget,
@@ -15,7 +16,6 @@ from stream_gp._pipeline import checks
 from stream_gp._pipeline.counts import kind_of_mistake
 from stream_gp._pipeline.join import Entry
 from stream_gp._pipeline.join.intervals import Span
-from stream_gp._pipeline.readings import end_points
 from stream_gp._pipeline.site import Site
 
 

@@ -1,19 +1,14 @@
 """What a key has learned: a classifier of bags and, if it is tracked, a map with landmarks."""
 
 from collections.abc import Iterator, Mapping
-from importlib.util import find_spec
-from typing import TYPE_CHECKING
 
 from stream_gp._events import GivenLabel, Label, RefusedError
 from stream_gp._learner import Learner
 from stream_gp._pipeline import checks
 from stream_gp._pipeline.build import new_learner
 from stream_gp._pipeline.context import Context
+from stream_gp._places.site import TrackedSite
 from stream_gp._settings import ModelSettings
-
-_HAS_TRACKER = find_spec("stream_gp._places.site") is not None
-if TYPE_CHECKING or _HAS_TRACKER:
-    from stream_gp._places.site import TrackedSite
 
 _PART_PREFIXES = ("classifier", "site-")
 _TRUTH_VALUES = {1: True, 0: False, -1: False}
@@ -23,7 +18,7 @@ class Model:
     """A tracked key keeps its classifier too, for any bags that name no robot."""
 
     def __init__(
-        self, learner: Learner, tracker: "TrackedSite | None" = None, may_track: bool = False
+        self, learner: Learner, tracker: TrackedSite | None = None, may_track: bool = False
     ) -> None:
         self.learner = learner
         self.tracker = tracker
@@ -33,9 +28,9 @@ class Model:
 
     @classmethod
     def untrained(cls, settings: ModelSettings) -> "Model":
-        return cls(new_learner(settings), may_track=_HAS_TRACKER and settings.allows_tracking)
+        return cls(new_learner(settings), may_track=settings.allows_tracking)
 
-    def start_tracking(self, threshold: float) -> "TrackedSite":
+    def start_tracking(self, threshold: float) -> TrackedSite:
         self.tracker = TrackedSite(threshold=threshold)
         return self.tracker
 
@@ -95,7 +90,7 @@ class Model:
             owner.rename(old, new)
         self.known = False
 
-    def _owners_of(self, landmark: Label) -> "list[Learner | TrackedSite]":
+    def _owners_of(self, landmark: Label) -> list[Learner | TrackedSite]:
         both = (self.learner, self.tracker)
         if owners := [each for each in both if each is not None and landmark in each.landmarks]:
             return owners
@@ -118,12 +113,7 @@ class Model:
     ) -> "Model":
         model = cls(Learner.restore(parts), may_track=may_track)
         if tracked:
-            model.tracker = restore_tracker(parts, threshold)
+            model.tracker = TrackedSite.restore(parts)
         model.set_threshold(threshold)
         model.is_stored, model._tracker_is_stored = True, tracked
         return model
-
-
-def restore_tracker(parts: Mapping[str, bytes], threshold: float) -> "TrackedSite":
-    own = {name: data for name, data in parts.items() if name.startswith("site-")}
-    return TrackedSite.restore(own, threshold=threshold, background=False)

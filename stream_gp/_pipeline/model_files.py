@@ -8,9 +8,10 @@ from stream_gp._learner import Learner
 from stream_gp._pipeline.build import new_learner
 from stream_gp._pipeline.context import Context
 from stream_gp._pipeline.dimension import SETTLED, DimensionVote
-from stream_gp._pipeline.model import Model, restore_tracker
+from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.robots import Robot
 from stream_gp._pipeline.site import Site
+from stream_gp._places.site import TrackedSite
 from stream_gp._settings import ModelSettings, flag
 from stream_gp._state import FormatError
 from stream_gp._state.model_file import CLASSIFIER
@@ -57,7 +58,7 @@ def seeded_site(key: bytes, data: bytes, context: Context) -> Site:
 def _model(file: ModelFile, settings: ModelSettings) -> Model:
     if file.site_parameters.get("background", False) is not False:
         raise _refusal("a served model needs background=False")
-    tracker = restore_tracker(file.parts, settings.threshold) if file.tracked else None
+    tracker = TrackedSite.restore(file.parts) if file.tracked else None
     if tracker is not None and CLASSIFIER not in file.parts:
         return Model(new_learner(settings), tracker)
     return Model(Learner(Learner.restore(file.parts).estimator), tracker)  # so it is stored anew

@@ -1,20 +1,16 @@
 """A bag's way through a site. All that can refuse it comes before anything learns from it."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from stream_gp._codecs.readings import to_points
 from stream_gp._events import Bag, Odometry, Points, RefusedError, Scan
 from stream_gp._learner import Verdict
 from stream_gp._pipeline import answers, checks, labelling
 from stream_gp._pipeline.answers import Prediction
 from stream_gp._pipeline.join import Entry
-from stream_gp._pipeline.readings import to_points
 from stream_gp._pipeline.robots import Robot
 from stream_gp._pipeline.site import Site
-
-if TYPE_CHECKING:
-    from stream_gp._places.site import TrackedSite
+from stream_gp._places.site import TrackedSite
 
 
 def predict(site: Site, bag: Bag, record_time: float | None) -> Prediction:
@@ -137,7 +133,7 @@ def _locate(site: Site, robot: Robot, bag: Bag, points: Points, entry: Entry) ->
     return answers.tracked(bag, entry.time, sighting)
 
 
-def _date_changes(site: Site, tracker: "TrackedSite", known: int, time: float | None) -> None:
+def _date_changes(site: Site, tracker: TrackedSite, known: int, time: float | None) -> None:
     numbers, times = [change.number for change in tracker.changes], site.change_times
     site.change_times = {n: time if n > known else times.get(n) for n in numbers}
 

@@ -1,7 +1,6 @@
 """One key: its model, totals and alarms, the robots that feed it, and its recent bags."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,9 +18,7 @@ from stream_gp._pipeline.drift.watch import Watch
 from stream_gp._pipeline.join import LabelJoin
 from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.robots import Robot, Roster
-
-if TYPE_CHECKING:
-    from stream_gp._places.site import TrackedSite
+from stream_gp._places.site import TrackedSite
 
 _SITE_BYTES = 8000  # of memory for an empty site's own objects
 
@@ -47,7 +44,7 @@ class Site:
         return self.model.learner
 
     @property
-    def tracker(self) -> "TrackedSite | None":
+    def tracker(self) -> TrackedSite | None:
         return self.model.tracker
 
     @property
@@ -98,7 +95,7 @@ class Site:
 
     def _on_robot_dropped(self, name: str) -> None:
         self.counts["forgotten_robots"] += 1
-        if self.tracker is not None and name in self.tracker.robots:
+        if self.tracker is not None:
             self.tracker.drop_robot(name)
 
     def keep_limits(self) -> None:

@@ -37,7 +37,7 @@ def unsaved_bytes(site: Site) -> int:
     """About the size of what `changed_parts` would give."""
     model = site.learner.unsaved_bytes
     if site.tracker is not None:
-        model += getattr(site.tracker, "unsaved_bytes", site.tracker.nbytes)
+        model += site.tracker.unsaved_bytes
     rest = site.watch.unsaved_bytes + site.join.unsaved_bytes + site.roster.unsaved_bytes
     return _HEAD_BYTES + model + rest
 
