@@ -70,14 +70,17 @@ class Landmarks:
         """What each landmark near a position says of it, the likeliest first."""
         if not self.extents:
             return []
-        radius = _WINDOW * max(extent.size for extent in self.extents.values())
-        nearby = marks.gather(self.marks, walk.slots, walk.paths, x, y, radius)
-        nearest = self._within_reach(nearby)
-        for (_, _, old), (_, _, new) in permutations(nearest, 2):
-            if marks.follow_renaming(nearby, old, new, self.extents[int(old)].size):
-                nearest = self._within_reach(nearby)
-                break
+        nearby, nearest = self._round(walk, x, y)
         return sorted((self._claim(nearby, *mark) for mark in nearest), reverse=True)
+
+    def chances(self, walk: Walk, x: float, y: float, name: int, spots: Floats) -> list[float]:
+        """What a landmark says of many spots, given as offsets from its mark at (x, y).
+
+        For drawing. It trains once, where `claims` would train at the mark nearest to each spot.
+        """
+        nearby, size = self._round(walk, x, y)[0], self.extents[name].size
+        trained = self._train(nearby, 0.0, 0.0, float(name))
+        return [_vote(*trained, u, v, size)[0] for u, v in spots.tolist()]
 
     def learn(self, walk: Walk, x: float, y: float, name: int, cell: float) -> None:
         self.labels += 1
@@ -118,6 +121,18 @@ class Landmarks:
         marks.put(self.marks[slot], x, y, name, stamp, cell)
         self.changed.add(slot)
 
+    def _round(
+        self, walk: Walk, x: float, y: float
+    ) -> tuple[Floats, list[tuple[float, float, float]]]:
+        """The marks round a position, and the nearest of each landmark that is within reach."""
+        radius = _WINDOW * max(extent.size for extent in self.extents.values())
+        nearby = marks.gather(self.marks, walk.slots, walk.paths, x, y, radius)
+        nearest = self._within_reach(nearby)
+        for (_, _, old), (_, _, new) in permutations(nearest, 2):
+            if marks.follow_renaming(nearby, old, new, self.extents[int(old)].size):
+                return nearby, self._within_reach(nearby)
+        return nearby, nearest
+
     def _within_reach(self, nearby: Floats) -> list[tuple[float, float, float]]:
         within = []
         for x, y, name, square in marks.nearest_of_each(nearby, 3).tolist():
@@ -129,12 +144,17 @@ class Landmarks:
     def _claim(self, nearby: Floats, x: float, y: float, name: float) -> Claim:
         """Winnow's vote at the origin, among the regions that hold the positive at (x, y)."""
         size = self.extents[int(name)].size
+        chance, cx, cy = _vote(*self._train(nearby, x, y, name), -x, -y, size)
+        return Claim(chance, int(name), x + cx, y + cy)
+
+    def _train(
+        self, nearby: Floats, x: float, y: float, name: float
+    ) -> tuple[Singles, Floats, Singles]:
+        """The regions that hold the positive at (x, y), their weights, and the examples."""
+        size = self.extents[int(name)].size
         table = regions(_EMPTY, (_LIKE_THE_OTHERS, self.usual_size), (_DISCS, size), (_BOXES, size))
         examples = winnow.thin(nearby, name, x, y, size)
-        weights = self._weights(table, examples, _FLOOR, _BETA)
-        chance, cx, cy = winnow.vote(table, weights, -x, -y)
-        chance = winnow.refine(chance, examples, -x, -y, _SPOT * size, _SPOT_RATE)
-        return Claim(chance, int(name), x + cx, y + cy)
+        return table, self._weights(table, examples, _FLOOR, _BETA), examples
 
     def _weights(self, table: Singles, examples: Singles, floor: int, beta: float) -> Floats:
         tightness = 0 if self.negatives else min(len(examples) // 2, _TIGHTNESS)
@@ -159,3 +179,11 @@ class Landmarks:
         extents = sorted(self.extents.values(), key=lambda extent: extent.size)
         sums = list(accumulate(1 / (extent.doubt + 0.005) for extent in extents))
         return next(e.size for e, total in zip(extents, sums, strict=True) if 2 * total >= sums[-1])
+
+
+def _vote(
+    table: Singles, weights: Floats, examples: Singles, x: float, y: float, size: float
+) -> tuple[float, float, float]:
+    """The chance that (x, y) is in the landmark, and the landmark's centre."""
+    chance, cx, cy = winnow.vote(table, weights, x, y)
+    return winnow.refine(chance, examples, x, y, _SPOT * size, _SPOT_RATE), cx, cy

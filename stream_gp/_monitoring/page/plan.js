@@ -10,6 +10,7 @@ const HUES = 8; // as many as drawings.css defines
 const LONGEST_LABEL = 18; // characters
 const LINE = 15; // the height of a label, in pixels
 const RING = 12; // the radius of a change's mark, in pixels
+const SHIFTS = { place: [0, 1, -1, 2, -2], driver: [-1.15, 1.15] }; // lines at which a label may go
 const SURROUNDINGS = 5; // metres shown round a chosen landmark
 
 const steady = new SteadyBounds();
@@ -38,7 +39,7 @@ function change({ id, x, y }, model, scale) {
     svg("title", {}, mark.text));
 }
 
-// Each label goes at its point, or just above or below. One that finds no room is left out.
+// A label that finds no room is left out.
 function labels(wanted, obstacles, [width, height]) {
   const taken = obstacles.map(([x, y]) => ({ x, y, half: RING }));
   return wanted.map(([role, name, [atX, atY]]) => {
@@ -48,7 +49,7 @@ function labels(wanted, obstacles, [width, height]) {
     const x = Math.min(Math.max(atX, half), width - half);
     const free = (y) => taken.every((other) =>
       Math.abs(other.x - x) > other.half + half || Math.abs(other.y - y) >= LINE);
-    const y = [0, 1, -1, 2, -2].map((lines) => atY + lines * LINE).find(free);
+    const y = SHIFTS[role].map((lines) => atY + lines * LINE).find(free);
     if (y === undefined || atX < 0 || atX > width || y < 0 || y > height) return null;
     taken.push({ x, y, half });
     return svg("text", { class: `label ${role}`, x, y: y + 4 }, text);
@@ -65,11 +66,10 @@ export function showPlan(model, chosen, now) {
   const size = sizeOf("drawing");
   const bounds = focus ? boundsRound(focus) : model.plan.bounds;
   const scale = equalScale(steady.around(bounds, JSON.stringify([model.name, chosen])), size);
-  const above = ([x, y]) => [x, y - LINE - 2];
   const names = [
     ...[focus, ...landmarks.filter((other) => other !== focus)].filter(Boolean)
       .map(({ label, centre }) => ["place", label, scale(centre)]),
-    ...robots.map(({ name, x, y }) => ["driver", name, above(scale([x, y]))]),
+    ...robots.map(({ name, x, y }) => ["driver", name, scale([x, y])]),
   ];
   const layer = (role, ...content) => svg("g", { class: role, "data-key": role }, content);
   fill("drawing", drawing(size, "Floor plan",
