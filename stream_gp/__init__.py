@@ -7,15 +7,24 @@ if TYPE_CHECKING:
     from stream_gp._classifiers.landmark import LandmarkClassifier
     from stream_gp._classifiers.multi_instance import MultiInstanceClassifier
     from stream_gp._classifiers.pattern import PatternClassifier
+    from stream_gp._site_classifier import SiteClassifier
     from stream_gp._storage import load, save
 
-__all__ = ["LandmarkClassifier", "MultiInstanceClassifier", "PatternClassifier", "load", "save"]
+__all__ = [
+    "LandmarkClassifier",
+    "MultiInstanceClassifier",
+    "PatternClassifier",
+    "SiteClassifier",
+    "load",
+    "save",
+]
 
 # Loaded on first use: river and numba take a second, which `stream-gp --help` should not pay.
 _HOMES = {
     "LandmarkClassifier": "_classifiers.landmark",
     "MultiInstanceClassifier": "_classifiers.multi_instance",
     "PatternClassifier": "_classifiers.pattern",
+    "SiteClassifier": "_site_classifier",
     "load": "_storage",
     "save": "_storage",
 }

@@ -20,7 +20,7 @@ from stream_gp._state.model_file import CLASSIFIER
 __all__ = ["CLASSIFIERS", "LEARNER_VERSION", "Learner", "Verdict"]
 
 # Raised whenever the same stream would give other predictions, so that a replay can notice.
-LEARNER_VERSION = 1
+LEARNER_VERSION = 2
 
 
 class Learner:
@@ -36,7 +36,9 @@ class Learner:
 
     def judge(self, points: Floats) -> Verdict:
         model = self.estimator
-        return model._judge(points if points.shape[1] == len(model._names) else model._read(points))
+        return model._verdict(
+            points if points.shape[1] == len(model._names) else model._read(points)
+        )
 
     def learn(self, points: Floats, label: Any) -> None:
         model, journal = self.estimator, self._journal

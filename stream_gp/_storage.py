@@ -10,10 +10,12 @@ from typing import Any
 
 from river import base, compose
 
+import stream_gp
 from stream_gp import encoders
+from stream_gp._classifiers.base import BagClassifier
 from stream_gp._learner import LEARNER_VERSION as LEARNER_VERSION
 from stream_gp._learner import Learner
-from stream_gp._state import FormatError, kind_of
+from stream_gp._state import FormatError, frozen, kind_of, plain
 from stream_gp._state.model_file import MODEL_FILE, Contents, Encoder
 
 # The names are stored.
@@ -65,14 +67,29 @@ class ModelFile:
     @classmethod
     def of(cls, model: Any) -> "ModelFile":
         *steps, last = model.steps.values() if isinstance(model, compose.Pipeline) else [model]
-        return cls(Learner(last).parts(), _settings_for(steps), steps)
+        if isinstance(last, BagClassifier):
+            return cls(Learner(last).parts(), _settings_for(steps), steps)
+        if type(last) is not stream_gp.SiteClassifier:
+            raise TypeError(
+                f"cannot save a {type(last).__name__}: a file holds no code, "
+                "only stream_gp's classifiers and the encoders before them"
+            )
+        plain([last.background, *last.landmarks])
+        return cls(last._parts(), encoders=steps, site_parameters=last._get_params())
 
     @property
     def tracked(self) -> bool:
         return any(name.startswith("site-") for name in self.parts)
 
     def model(self) -> Any:
-        classifier = Learner.restore(self.parts).estimator
+        """A file of a key with both tracked and untracked bags gives the tracked site."""
+        classifier: base.Classifier
+        if self.tracked:
+            parameters = {name: frozen(value) for name, value in self.site_parameters.items()}
+            with MODEL_FILE.checking():
+                classifier = stream_gp.SiteClassifier._restore(self.parts, **parameters)
+        else:
+            classifier = Learner.restore(self.parts).estimator
         return compose.Pipeline(*self.encoders, classifier) if self.encoders else classifier
 
     def conflicts(self, settings: Mapping[str, Any]) -> list[str]:

@@ -1,47 +1,51 @@
-"""What the classifiers share: reading bags, and keeping the pool where the inputs are."""
+"""What the classifiers share: reading bags and labels, and river's conventions."""
 
+import copy
 import numbers
 import warnings
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from river import base
 
 from stream_gp._classifiers.explain import Explanation, Sketch
 from stream_gp._classifiers.memory import Memory
-from stream_gp._compiled import Bits, Floats, Ints
-from stream_gp._geometry.bags import Bag, Names, read_bag
-from stream_gp._geometry.frame import enclose, has_moved, origin_and_width, within_reach
+from stream_gp._classifiers.pooled import PooledModel
+from stream_gp._compiled import Bits, Floats
+from stream_gp._geometry.bags import Bag, read_bag
 from stream_gp._geometry.occupancy import words_for
-from stream_gp._geometry.pools import Adapter, Encoder, Pool
-from stream_gp._geometry.sampling import Regions, draw_pool
-from stream_gp._geometry.sparse import compact
+from stream_gp._geometry.pools import Encoder, Pool
+from stream_gp._geometry.sampling import Regions
 from stream_gp._geometry.thinning import KEPT
 from stream_gp._state import classifiers as stored
-from stream_gp._state import expect, frozen, like, plain, shaped
-from stream_gp._winnow.bank import Bank
+from stream_gp._state import frozen, shaped
 
-RECENT = 256  # the bags that a pool is drawn from
-_REDRAWS = (1, 8, 64, RECENT)  # as the sample grows; later, only when the inputs move
-_SAMPLED = 4096  # points of theirs, at most
-_REVIEW_EVERY = 128
-_OVERHEAD = 8192  # bytes of a classifier's objects and small arrays
+_THRESHOLD_BYPASSED = (
+    "the likeliest label is not the one that this threshold gives. Whatever picks from the "
+    "probabilities bypasses the threshold, as river does in ensembles, in model selection and "
+    "when a metric of labels is added to one of probabilities: use predict_one for labels"
+)
+
+
+class ThresholdWarning(RuntimeWarning):
+    """The threshold and the probabilities give different labels."""
 
 
 class Verdict(NamedTuple):
     label: Any
     probability: float
     incoherent: bool = False  # two landmarks both claimed the bag
-    strangeness: float | None = None  # where views alone decide: 1 is their first radius
+    # The next two are given where the views alone decide.
+    strangeness: float | None = None  # how far the nearest view is; 1 is the views' first radius
+    resembles: Any = False  # that view's label
+    runner_up: tuple[Any, float] | None = None  # the likeliest landmark; the threshold it reaches
 
 
-class BagClassifier(base.Classifier):
+class BagClassifier(PooledModel, base.Classifier):
     """A classifier of bags, over the occupancy of a pool of regions."""
-
-    _bank: Bank
 
     def __init__(
         self,
@@ -51,23 +55,13 @@ class BagClassifier(base.Classifier):
         seed: int,
         memory: Memory,
     ) -> None:
-        if not (regions is None or isinstance(regions, Regions | Pool)):
-            raise ValueError(f"regions must be a Regions or a pool, not {regions!r}")
-        if not isinstance(seed, numbers.Integral) or seed < 0:
-            raise ValueError(f"seed must be a whole number, at least 0, not {seed!r}")
+        super().__init__(regions, seed, memory)
         if features is not None and (
             isinstance(features, str) or not 0 < len(features) == len(set(features))
         ):
             raise ValueError(f"features must be a list of distinct names, not {features!r}")
-        self.regions: Regions | Pool | None = regions
         self.threshold = threshold
         self.features: list[Hashable] | None = None if features is None else list(features)
-        self.seed: int = int(seed)
-        self._draws: bool = not isinstance(regions, Pool)
-        self._memory: Memory = memory
-        self._names: Names = ()
-        self._frame: Floats = np.zeros((2, 0))
-        self._pool: Encoder | None = None
         if features is not None:
             self._check_fit(len(features))
             self._widen(tuple(features))
@@ -84,10 +78,14 @@ class BagClassifier(base.Classifier):
         self._threshold: float = float(value)
 
     def predict_one(self, x: Bag, **kwargs: Any) -> Any:
-        return self._verdict(self._read(x)).label
+        return self._answer(self._read(x))
 
     def predict_proba_one(self, x: Bag, **kwargs: Any) -> dict[Any, float]:
-        return self._probabilities(self._read(x))
+        points = self._read(x)
+        chances = self._probabilities(points)
+        if self._threshold != 0.5 and self._answer(points) != max(chances, key=chances.__getitem__):
+            warnings.warn(_THRESHOLD_BYPASSED, ThresholdWarning, stacklevel=2)
+        return chances
 
     def learn_one(self, x: Bag, y: Any, w: float = 1.0) -> None:
         """Learn that the bag `x` has the label `y`. `w` scales the step; 0 skips the bag."""
@@ -121,6 +119,41 @@ class BagClassifier(base.Classifier):
             return blank
         return replace(blank, **self._reasons(self._pool, points))
 
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """With `include_attributes`, a trained model can take only a new threshold or seed."""
+        blank = super().clone(new_params)
+        if not (include_attributes and self._memory.seen):
+            return blank
+        for name, value in (new_params or {}).items():
+            if name not in ("threshold", "seed") and value != getattr(self, name):
+                raise ValueError(f"what the model has learned does not fit another {name}")
+        trained = copy.deepcopy(self)
+        trained.threshold, trained.seed = blank.threshold, blank.seed
+        return trained
+
+    def __repr__(self) -> str:
+        if not (seen := self._memory.seen):
+            return super().__repr__()
+        bags = f"{seen:,} bag{'s' * (seen != 1)} of {len(self._names)}-dimensional points"
+        return f"{super().__repr__()}  # learned from {bags}: {self._summary()}"
+
+    def _read(self, bag: Bag) -> Floats:
+        """Keys that the model has not learned from are checked, but say nothing."""
+        points, names = read_bag(bag, self._names, closed=self.features is not None)
+        if names is self._names:
+            return points
+        known = points[:, : len(self._names)].copy()
+        if known.size and np.isnan(known).all():
+            cause = f"the bag has none of the keys that the model knows, such as {names[0]!r}"
+            warnings.warn(cause, RuntimeWarning, stacklevel=3)
+        return known
+
+    def _chance_of_a_first_match(self, points: Floats) -> float:
+        """Laplace's rule of succession. Certainty would stop an active learner from asking."""
+        return 1 / (self._memory.seen + 2) if len(points) else 0.0
+
     def _test_then_train(self, bags: list[Bag], labels: list[Any]) -> list[Any]:
         names = self._names
         for number, bag in enumerate(bags):
@@ -139,21 +172,6 @@ class BagClassifier(base.Classifier):
     def _mutable_attributes(self) -> set[str]:
         return {"threshold"}
 
-    # The service's way in. Its points are already checked, finite and in C order.
-
-    @property
-    def _dimension(self) -> int | None:
-        return len(self._names) or getattr(self.regions, "dimension", None)
-
-    def _judge(self, points: Floats) -> Verdict:
-        return self._verdict(points if points.shape[1] == len(self._names) else self._read(points))
-
-    def _learn(self, points: Floats, label: Any) -> None:
-        if points.shape[1] == len(self._names):
-            self._train(points, self._check_label(label), 1.0)
-        else:
-            self.learn_one(points, label)
-
     # Each classifier's own part. Points have a column for each of `_names`.
 
     @abstractmethod
@@ -161,6 +179,14 @@ class BagClassifier(base.Classifier):
 
     @abstractmethod
     def _probabilities(self, points: Floats) -> dict[Any, float]: ...
+
+    @abstractmethod
+    def _answer(self, points: Floats) -> Any:
+        """The label of the verdict, at less cost."""
+
+    @abstractmethod
+    def _summary(self) -> str:
+        """What has been learned, in a few words."""
 
     @abstractmethod
     def _verdict(self, points: Floats) -> Verdict: ...
@@ -175,110 +201,6 @@ class BagClassifier(base.Classifier):
     @abstractmethod
     def _train(self, points: Floats, label: Any, importance: float) -> None:
         """Learn the bag, put it in memory, and call `_review`."""
-
-    @abstractmethod
-    def _relearn(self, pool: Encoder, slots: Ints) -> None:
-        """Start afresh on a new pool, from these remembered bags."""
-
-    def _reframe(self, slots: Ints) -> None:
-        """Take the units of length from a new frame."""
-        self._memory.unit = origin_and_width(self._frame)[1] / 4
-
-    # Following the inputs.
-
-    def _read(self, bag: Bag) -> Floats:
-        """Keys that the model has not learned from are checked, but say nothing."""
-        points, names = read_bag(bag, self._names, closed=self.features is not None)
-        if names is self._names:
-            return points
-        known = points[:, : len(self._names)].copy()
-        if known.size and np.isnan(known).all():
-            cause = f"the bag has none of the keys that the model knows, such as {names[0]!r}"
-            warnings.warn(cause, RuntimeWarning, stacklevel=3)
-        return known
-
-    def _check_fit(self, dimension: int) -> None:
-        expected = getattr(self.regions, "dimension", dimension)
-        if dimension and dimension != expected:
-            raise ValueError(f"the pool has {expected} dimensions, but the bags have {dimension}")
-
-    def _widen(self, names: Names) -> None:
-        self._names = names
-        self._memory.widen(len(names))
-        self._refresh()
-
-    def _until_review(self) -> int:
-        """How many more bags the present pool is sure to last."""
-        seen = self._memory.seen
-        if seen < _REVIEW_EVERY:
-            return (1 << seen.bit_length()) - seen
-        return _REVIEW_EVERY - seen % _REVIEW_EVERY
-
-    def _review(self) -> None:
-        seen = self._memory.seen
-        due = seen & (seen - 1) == 0 or seen % _REVIEW_EVERY == 0
-        if due and self._names and (seen in _REDRAWS or self._has_moved()):
-            self._refresh()
-
-    def _has_moved(self) -> bool:
-        """The matches must have moved too. A covered sensor gives none, and must erase nothing."""
-        slots = self._memory.newest(RECENT)
-        extents = self._memory.extents(slots)
-        if not has_moved(self._frame, enclose(extents)):
-            return False
-        matches = self._memory.notes["label"][slots] != 0
-        return has_moved(self._frame, enclose(extents[matches]))
-
-    def _refresh(self) -> None:
-        """Frame the recent bags, draw a pool from them, and learn again what still applies."""
-        self._frame = enclose(self._memory.extents(self._memory.newest(RECENT)))
-        slots = self._still_valid()
-        self._reframe(slots)
-        if self._draws:
-            recent = slots[-RECENT:]
-            stride = 1 + self._memory.notes["size"][recent].sum() // _SAMPLED
-            sample = self._memory.bags(recent[::stride])
-            self._pool = self._draw(*sample, [self.seed, self._memory.seen])
-        elif self._pool is None:
-            self._pool = self._fixed_pool()
-        else:
-            return
-        self._relearn(self._pool, slots)
-
-    def _still_valid(self) -> Ints:
-        """The remembered bags that belong with the present frame, oldest first."""
-        slots = self._memory.newest(self._memory.capacity)
-        return slots[within_reach(self._frame, self._memory.extents(slots))]
-
-    def _draw(self, points: Floats, starts: Ints, seed: list[int]) -> Encoder:
-        recipe = self.regions if isinstance(self.regions, Regions) else Regions()
-        return compact(draw_pool(recipe, points, self._frame, seed))
-
-    def _fixed_pool(self) -> Encoder:
-        assert isinstance(self.regions, Pool)
-        return self.regions if isinstance(self.regions, Encoder) else Adapter(self.regions)
-
-    # Stored state, which each classifier extends.
-
-    def _nbytes(self) -> int:
-        pool = 0 if self._pool is None else self._pool.nbytes
-        return _OVERHEAD + pool + self._memory.nbytes + self._bank.weights.nbytes
-
-    def _learned(self) -> stored.Learned:
-        names, memory = list(plain(self._names)), self._memory.dump()
-        return stored.Learned(names, self._frame, memory, self._bank.dump(), None)
-
-    @abstractmethod
-    def _restore(self, state: stored.Learned, drawn: Encoder | None) -> None: ...
-
-    def _restore_inputs(self, state: stored.Learned, drawn: Encoder | None, labels: int) -> None:
-        self._names = frozen(state.features)
-        self._frame = like(state.frame, np.zeros((2, len(self._names))), "the frame's axes")
-        self._memory.restore(state.memory, len(self._names), labels)
-        if self._names:
-            self._pool = drawn and compact(drawn) if self._draws else self._fixed_pool()
-            pool = getattr(self._pool, "pool", self._pool)
-            expect(getattr(pool, "dimension", None) == len(self._names), "the pool's axes")
 
     @abstractmethod
     def _lesson(self, pool: Encoder, points: Floats, label: Any) -> stored.Lesson:

@@ -5,8 +5,9 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from stream_gp._classifiers import explain
-from stream_gp._classifiers.base import RECENT, BagClassifier, Verdict
+from stream_gp._classifiers.base import BagClassifier, Verdict
 from stream_gp._classifiers.memory import Memory
+from stream_gp._classifiers.pooled import RECENT
 from stream_gp._compiled import Bits, Floats, Ints
 from stream_gp._geometry.bags import Bag
 from stream_gp._geometry.pools import Encoder, Pool
@@ -41,19 +42,28 @@ class BinaryBagClassifier(BagClassifier):
     def _check_label(self, label: Any) -> bool:
         if label is True or label is False:
             return label
-        if getattr(label, "ndim", 0) == 0 and label in (0, 1):
-            return bool(label)
+        if getattr(label, "ndim", 0) == 0 and label in (-1, 0, 1):
+            return bool(label == 1)
         raise ValueError(
             f"the label must be True or False, not {label!r}: LandmarkClassifier takes names"
         )
 
     def _probabilities(self, points: Floats) -> dict[Any, float]:
-        chance = self._chance(points)
+        trained = self._memory.seen > 0
+        chance = self._chance(points) if trained else self._chance_of_a_first_match(points)
         return {False: 1 - chance, True: chance}
+
+    def _answer(self, points: Floats) -> bool:
+        return self._chance(points) >= self._threshold
 
     def _verdict(self, points: Floats) -> Verdict:
         chance = self._chance(points)
-        return Verdict(True, chance) if chance >= self._threshold else Verdict(False, 1 - chance)
+        match = chance >= self._threshold
+        return Verdict(match, chance if match else 1 - chance, runner_up=(True, chance))
+
+    def _summary(self) -> str:
+        matches = int(self._memory.metadata["label"][: self._memory.held].sum())
+        return f"{matches} of the last {self._memory.held} were matches"
 
     def _chance(self, points: Floats) -> float:
         """The probability of a match."""
@@ -78,10 +88,10 @@ class BinaryBagClassifier(BagClassifier):
 
     def _relearn(self, pool: Encoder, slots: Ints) -> None:
         self._bank = Bank(self._rule, len(pool), 1, self.seed)
-        notes = self._memory.notes[slots]
-        quiet = notes["label"] == self._complement
+        metadata = self._memory.metadata[slots]
+        quiet = metadata["label"] == self._complement
         bits = pool.encode_bags(*self._memory.bags(slots))
-        self._bank.learn_bags(bits, quiet.astype(int), notes["importance"])
+        self._bank.learn_bags(bits, quiet.astype(int), metadata["importance"])
 
     @abstractmethod
     def _evidence(self) -> Floats:

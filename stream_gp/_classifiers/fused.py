@@ -1,7 +1,7 @@
 """A pattern over boxes in one kernel call a bag. Each call costs as much as all the arithmetic."""
 
-from stream_gp._classifiers.base import RECENT
 from stream_gp._classifiers.memory import put
+from stream_gp._classifiers.pooled import RECENT
 from stream_gp._compiled import Bits, Floats, Ints, Records, Singles, kernel
 from stream_gp._geometry.occupancy import box_bits
 from stream_gp._winnow import kernels
@@ -19,7 +19,7 @@ def learn_and_remember(
     weights: Singles,
     learners: Ints,
     store: Floats,
-    notes: Records,
+    metadata: Records,
     unit: Floats,
     seen: int,
     points: Floats,
@@ -27,7 +27,7 @@ def learn_and_remember(
     importance: float,
 ) -> bool:
     """Does neither, and returns False, if the store must grow first."""
-    if not put(store, notes, unit, seen % RECENT, seen, points, int(match), importance):
+    if not put(store, metadata, unit, seen % RECENT, seen, points, int(match), importance):
         return False
     kernels.learn(weights, learners, 0, box_bits(cuts, table, points), match, importance)
     return True

@@ -1,7 +1,9 @@
 """Many landmarks over one encoding."""
 
+import math
+import reprlib
+import warnings
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,30 +12,21 @@ from stream_gp._classifiers import explain
 from stream_gp._classifiers.base import BagClassifier, Verdict
 from stream_gp._classifiers.memory import Memory
 from stream_gp._classifiers.names import LandmarkNames
-from stream_gp._classifiers.views import Views
-from stream_gp._compiled import Bits, Floats, Ints, Records
+from stream_gp._classifiers.open_set import OpenSet
+from stream_gp._classifiers.sorting import let_river_sort_mixed_labels
+from stream_gp._classifiers.views import CachedQuery, Views
+from stream_gp._compiled import Bits, Floats, Ints
 from stream_gp._geometry.frame import origin_and_width
 from stream_gp._geometry.pools import Encoder, Pool
 from stream_gp._geometry.sampling import Regions
-from stream_gp._geometry.thinning import thin
 from stream_gp._state import classifiers as stored
 from stream_gp._state import expect, frozen, plain
 from stream_gp._winnow import experts, votes
 from stream_gp._winnow.bank import Bank
 from stream_gp._winnow.rules import PATTERN_RULES
 
-_SETTLED_IN = 1024  # bags, when lengths are measured again: a robot's first ones show one room
-_SKETCHED = 16  # views
-
-
-@dataclass(slots=True)
-class CachedQuery:
-    """What was worked out about the last bag, kept so that learning it need not repeat that."""
-
-    key: bytes
-    points: Floats
-    bits: Bits
-    near: Records | None = None
+_SETTLED_IN = 1024  # lengths are measured again after so many bags, as the first may show one room
+_SKETCHED = 16  # views that a sketch shows
 
 
 class LandmarkClassifier(BagClassifier):
@@ -95,9 +88,10 @@ class LandmarkClassifier(BagClassifier):
         self._mixer = experts.ExpertMixer()
         self._rule = PATTERN_RULES["margin"]
         self._bank = Bank(self._rule, 1, 0, 0)  # replaced as soon as there is a pool
-        self._query: CachedQuery | None = None
+        self._open_set = OpenSet()
         self._views = Views(Memory(max_views))
         super().__init__(regions, threshold, features, seed, self._views.memory)
+        let_river_sort_mixed_labels()
 
     @property
     def landmarks(self) -> tuple[Any, ...]:
@@ -106,11 +100,8 @@ class LandmarkClassifier(BagClassifier):
 
     def forget(self, landmark: Hashable) -> None:
         """Retire a landmark. Raises KeyError if the model does not know it."""
-        number = self._landmarks.number(landmark)
-        self._landmarks.remove(number)
-        self._bank.remove(number - 1)
-        self._views.remove_label(number)
-        self._query = None
+        self._remove(self._landmarks.number(landmark))
+        self._open_set.background_labels += 1  # as its views now are
 
     def rename(self, old: Hashable, new: Hashable) -> None:
         """Give a landmark another name. If a landmark has that name, the two become one.
@@ -127,17 +118,21 @@ class LandmarkClassifier(BagClassifier):
         self._views.merge_label(number, survivor)
         if self._pool is not None:
             slots, joint = self._still_valid(), Bank(self._rule, len(self._pool), 1, self.seed)
-            notes, bits = self._memory.notes[slots], self._views.encode(self._pool)[slots]
-            joint.learn_bags(bits, (notes["label"] == survivor).astype(int), notes["importance"])
+            metadata, bits = self._memory.metadata[slots], self._views.encode(self._pool)[slots]
+            joint.learn_bags(
+                bits, (metadata["label"] == survivor).astype(int), metadata["importance"]
+            )
             self._bank.replace(survivor - 1, joint)
-        self.forget(old)
+        self._remove(number)
+
+    def _remove(self, number: int) -> None:
+        self._landmarks.remove(number)
+        self._bank.remove(number - 1)
+        self._views.remove_label(number)
 
     @property
     def _multiclass(self) -> bool:
         return True
-
-    def __getstate__(self) -> Any:
-        return super().__getstate__() | {"_query": None}
 
     def _check_label(self, label: Any) -> Any:
         if type(label) is str or type(label) is bool:
@@ -149,54 +144,69 @@ class LandmarkClassifier(BagClassifier):
         return label
 
     def _probabilities(self, points: Floats) -> dict[Any, float]:
-        return dict(zip(self._landmarks.labels, self._decide(points)[0].tolist(), strict=True))
+        if not self._landmarks:
+            first = self.background != 1  # True, unless taken, stands for a landmark yet to come
+            chance = self._chance_of_a_first_match(points)
+            return {self.background: 1 - chance, first: chance}
+        return dict(zip(self._landmarks.labels, self._shares(points)[0].tolist(), strict=True))
 
-    def _judge(self, points: Floats) -> Verdict:
-        verdict, query = super()._judge(points), self._query
-        if query is None or query.near is None or self._mixer.trust > 0:
-            return verdict
-        return Verdict(*verdict[:3], votes.strangeness(query.near))
+    def _answer(self, points: Floats) -> Any:
+        return self._landmarks.labels[experts.choose(self._shares(points)[0], self._threshold)[0]]
 
     def _verdict(self, points: Floats) -> Verdict:
-        shares, index, claims = self._decide(points)
-        return Verdict(self._landmarks.labels[index], shares.item(index), claims > 1)
+        (shares, claims, query), labels = self._shares(points), self._landmarks.labels
+        answer, best, lead = experts.choose(shares, self._threshold)
+        said = labels[answer], shares.item(answer), claims > 1
+        runner_up = (labels[best], lead) if best else None
+        if query is None or self._mixer.trust > 0:
+            return Verdict(*said, runner_up=runner_up)
+        candidates = self._views.search(query)
+        nearest, strangeness = votes.nearest(candidates, True)
+        resembles = labels[candidates[nearest]["label"] if nearest >= 0 else 0]
+        return Verdict(*said, strangeness, resembles, runner_up)
 
-    def _decide(self, points: Floats) -> tuple[Floats, int, int]:
-        """Each label's probability, the answer, and how many landmarks claim the bag."""
-        if self._pool is None or not self._landmarks:
-            return np.eye(1, len(self._landmarks.labels))[0], 0, 0
-        query, bank, trust = self._query_for(self._pool, points), self._bank, self._mixer.trust
-        shares = (
-            self._views.shares(self._near(query))
-            if trust < 1
-            else np.zeros(len(self._landmarks.labels))
-        )
+    def _shares(self, points: Floats) -> tuple[Floats, int, CachedQuery | None]:
+        """Each label's probability, and how many landmarks claim the bag."""
+        views, bank, trust, count = self._views, self._bank, self._mixer.trust, len(self._landmarks)
+        if self._pool is None or not count:
+            return np.eye(1, count + 1)[0], 0, None
+        query, names_all = views.query(self._pool, points), self._names_every_point(points)
+        shares = np.zeros(count + 1)
+        if trust < 1:
+            shares = views.shares(views.search(query))
+            if not names_all:
+                self._open_set.discount(shares, views.search(query))
         claims = experts.blend(bank.weights, bank.learners, query.bits, shares, trust)
-        return shares, experts.choose(shares, self._threshold), claims
+        if names_all:
+            shares[0] = 0
+            shares /= math.fsum(shares)
+        return shares, claims, query
+
+    def _names_every_point(self, points: Floats) -> bool:
+        """Single points in several classes, none of them the background, are an ordinary table."""
+        ordinary = len(points) == 1 == self._memory.width and len(self._landmarks) > 1
+        return ordinary and not self._open_set.background_labels
 
     def _train(self, points: Floats, label: Any, importance: float) -> None:
         number = self._admit(label)
         if self._pool is None:  # no coordinates yet
-            self._views.store(points, np.zeros(0, np.uint32), number, importance, None)
+            blank = CachedQuery(b"", points, np.zeros(0, np.uint32))
+            self._views.store(None, blank, number, importance)
         else:
-            self._learn_query(self._query_for(self._pool, points), number, importance)
+            self._learn_query(self._views.query(self._pool, points), number, importance)
 
     def _train_encoded(self, points: Floats, bits: Bits, label: Any) -> None:
         self._learn_query(CachedQuery(b"", points, bits), self._admit(label), 1.0)
 
     def _learn_query(self, query: CachedQuery, label: int, importance: float) -> None:
-        """Teach each expert, weigh them by how they did, then keep the bag as a view."""
-        bank, mixer = self._bank, self._mixer
-        patterns = experts.teach_patterns(
-            bank.weights, bank.learners, query.bits, label, importance
-        )
-        near, views = None, patterns
-        if mixer.trust < 1 or patterns <= 0.5:  # otherwise the views are not worth a search
-            near = self._near(query)
-            views = self._views.learn(near, label, importance)
-        mixer.observe(label, patterns, views)
-        self._views.store(query.points, query.bits, label, importance, near)
-        self._query = None
+        bank, views, mixer = self._bank, self._views, self._mixer
+        by_patterns = experts.teach(bank.weights, bank.learners, query.bits, label, importance)
+        by_views, continues = by_patterns, False
+        if mixer.trust < 1 or by_patterns <= 0.5:  # otherwise the views are not worth a search
+            by_views, continues = views.learn(views.search(query), label, importance)
+        mixer.observe(label, by_patterns, by_views, continues)
+        self._open_set.observe(label, query.candidates, self._memory)
+        views.store(self._pool, query, label, importance)
         self._review()
         if self._memory.seen == _SETTLED_IN:
             self._reframe(self._still_valid())
@@ -207,6 +217,10 @@ class LandmarkClassifier(BagClassifier):
             return 0
         names = self._landmarks
         if label not in names.numbers:
+            if label is False:
+                cause = f"False is learned as a landmark, since background is {self.background!r}"
+                hint = f"if it means no landmark, give `y or {self.background!r}` as the label"
+                warnings.warn(f"{cause}: {hint}", RuntimeWarning, stacklevel=4)
             if len(names) == self.max_landmarks:
                 self.forget(names.stalest())
             names.add(label)
@@ -214,33 +228,22 @@ class LandmarkClassifier(BagClassifier):
             self._views.add_label()
         return names.touch(label)
 
-    def _query_for(self, pool: Encoder, points: Floats) -> CachedQuery:
-        query, key = self._query, points.tobytes()
-        if query is None or query.key != key:
-            thinned = thin(points, self._memory.unit)
-            query = self._query = CachedQuery(key, thinned, pool.encode(thinned))
-        return query
-
-    def _near(self, query: CachedQuery) -> Records:
-        if query.near is None:
-            query.near = self._views.near(query.points, query.bits)
-        return query.near
-
     def _reframe(self, slots: Ints) -> None:
         self._views.rescale(slots, *origin_and_width(self._frame))
-        self._query = None
 
     def _relearn(self, pool: Encoder, slots: Ints) -> None:
         self._bank = Bank(self._rule, len(pool), len(self._landmarks), self.seed)
-        notes = self._memory.notes[slots]
-        self._bank.learn_bags(self._views.encode(pool)[slots], notes["label"], notes["importance"])
+        metadata = self._memory.metadata[slots]
+        self._bank.learn_bags(
+            self._views.encode(pool)[slots], metadata["label"], metadata["importance"]
+        )
 
     def _reasons(self, pool: Encoder, points: Floats) -> dict[str, Any]:
         if not self.landmarks:
             return {}
-        index = int(self._decide(points)[0][1:].argmax()) + 1
+        index = int(self._shares(points)[0][1:].argmax()) + 1
         reasons: dict[str, Any] = {"landmark": self._landmarks.labels[index]}
-        slot = self._views.best(self._near(self._query_for(pool, points)), index)
+        slot = self._views.best(self._views.search(self._views.query(pool, points)), index)
         if slot is not None:
             reasons["view"] = self._memory.bag(slot)
         if self._mixer.trust >= 0.5:
@@ -253,15 +256,18 @@ class LandmarkClassifier(BagClassifier):
     def _sketch(self, label: Any) -> explain.Sketch:
         if self._pool is None or label not in self._landmarks.numbers:
             return explain.Sketch()
-        index, slots = self._landmarks.numbers[label], self._memory.newest(self.max_views)
-        slots = slots[self._memory.notes["label"][slots] == index][::-1]
-        views = [self._memory.bag(slot) for slot in slots[:_SKETCHED]]
+        index = self._landmarks.numbers[label]
+        views = self._views.newest(index, _SKETCHED)
         if self._mixer.trust < 0.5:
             return explain.Sketch(views=views)
         return explain.sketch(self._pool, self._bank.by_region(index - 1), views)
 
     def _lesson(self, pool: Encoder, points: Floats, label: Any) -> stored.Lesson:
-        return stored.Lesson(label, self._query_for(pool, points).points, None)
+        return stored.Lesson(label, self._views.query(pool, points).points, None)
+
+    def _summary(self) -> str:
+        count, listed = len(self._landmarks), reprlib.repr(list(self.landmarks))[1:-1]
+        return f"{count:,} landmark{'s' * (count != 1)}" + f" ({listed})" * bool(count)
 
     def _nbytes(self) -> int:
         return super()._nbytes() + self._views.nbytes
@@ -271,8 +277,9 @@ class LandmarkClassifier(BagClassifier):
         learned.landmarks = stored.Landmarks(
             plain(names.labels)[1:],
             list(names.numbers.values()),
-            stored.Mixer(mixer.odds, mixer.turnover, mixer.previous),
+            mixer.dump(),
             self._views.dump(),
+            self._open_set.dump(),
         )
         return learned
 
@@ -282,7 +289,8 @@ class LandmarkClassifier(BagClassifier):
         count = len(own.names)
         expect(count <= self.max_landmarks, f"its {count:,} landmarks")
         self._landmarks.restore(frozen(own.names), own.stalest_first)
-        self._mixer = experts.ExpertMixer(own.mixer.odds, own.mixer.turnover, own.mixer.previous)
+        self._mixer.restore(own.mixer)
+        self._open_set.restore(own.open_set)
         if (capacity := state.memory.capacity) is not None:
             expect(0 < capacity <= self.max_views, "the views")
             self._memory.capacity = capacity

@@ -1,4 +1,4 @@
-"""A bounded store of labelled bags: the sample for a new pool, and the lessons to learn it by."""
+"""A bounded store of labelled bags: a new pool is drawn from them, and then trained on them."""
 
 import numpy as np
 
@@ -9,26 +9,31 @@ from stream_gp._geometry.thinning import KEPT, thin
 from stream_gp._state import classifiers as stored
 from stream_gp._state import expect, fill, shaped
 
-NOTE = np.dtype([("size", "i8"), ("label", "i8"), ("importance", "f8"), ("stamp", "i8")])
+METADATA = np.dtype([("size", "i8"), ("label", "i8"), ("importance", "f8"), ("stamp", "i8")])
 
 
 class Memory:
-    """Slots that each hold a thinned bag and a note about it. The arrays grow as they fill."""
+    """Slots that each hold a thinned bag and its metadata. The arrays grow as they fill."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = self._asked = capacity
         self.seen = 0
         self.points = np.zeros((0, 0, 0))  # (slot, point, axis)
-        self.notes = np.zeros(0, NOTE)
+        self.metadata = np.zeros(0, METADATA)
         self.unit = np.ones(0)  # one length on each axis
 
     @property
     def held(self) -> int:
         return min(self.seen, self.capacity)
 
+    @property
+    def width(self) -> int:
+        """The most points that a slot has had to hold."""
+        return int(self.points.shape[1])
+
     def put(self, slot: int, points: Floats, label: int, importance: float) -> None:
         seen = self.seen
-        while not put(self.points, self.notes, self.unit, slot, seen, points, label, importance):
+        while not put(self.points, self.metadata, self.unit, slot, seen, points, label, importance):
             self._reserve(slot + 1, len(points))
         self.seen += 1
 
@@ -50,7 +55,7 @@ class Memory:
     def put_in_turn(self, points: Floats, starts: Ints, labels: Ints) -> None:
         """Store many bags, each over the oldest."""
         self._reserve(self.seen + len(labels), int((starts[1:] - starts[:-1]).max()))
-        _put_in_turn(self.points, self.notes, self.unit, self.seen, points, starts, labels)
+        _put_in_turn(self.points, self.metadata, self.unit, self.seen, points, starts, labels)
         self.seen += len(labels)
 
     def widen(self, dimension: int) -> None:
@@ -59,36 +64,36 @@ class Memory:
 
     def newest(self, count: int) -> Ints:
         """The slots of the last `count` bags, oldest first."""
-        return np.argsort(self.notes["stamp"][: self.held], kind="stable")[-count:]
+        return np.argsort(self.metadata["stamp"][: self.held], kind="stable")[-count:]
 
     def bag(self, slot: int) -> Floats:
-        return self.points[slot, : self.notes["size"][slot]].copy()
+        return self.points[slot, : self.metadata["size"][slot]].copy()
 
     def bags(self, slots: Ints) -> tuple[Floats, Ints]:
         """The slots' points in one array, and where each bag starts."""
-        starts = np.concatenate([[0], np.cumsum(self.notes["size"][slots])])
+        starts = np.concatenate([[0], np.cumsum(self.metadata["size"][slots])])
         return _gather(self.points, slots, starts), starts
 
     def extents(self, slots: Ints) -> Floats:
-        return _extents(self.points, self.notes, slots)
+        return _extents(self.points, self.metadata, slots)
 
     @property
     def nbytes(self) -> int:
         """At most this. It follows from what is held, so a restore does not change it."""
         _, width, dimension = self.points.shape
-        return min(2 * self.held, self.capacity) * (8 * width * dimension + NOTE.itemsize)
+        return min(2 * self.held, self.capacity) * (8 * width * dimension + METADATA.itemsize)
 
     def dump(self) -> stored.Memory:
-        notes, points = self.notes[: self.held], self.bags(np.arange(self.held))[0]
+        metadata, points = self.metadata[: self.held], self.bags(np.arange(self.held))[0]
         return stored.Memory(
             seen=self.seen,
             capacity=self.capacity if self.capacity < self._asked else None,
-            width=self.points.shape[1],
+            width=self.width,
             unit=self.unit,
-            sizes=notes["size"],
-            labels=notes["label"],
-            importances=notes["importance"],
-            stamps=notes["stamp"],
+            sizes=metadata["size"],
+            labels=metadata["label"],
+            importances=metadata["importance"],
+            stamps=metadata["stamp"],
             points=points,
         )
 
@@ -96,9 +101,9 @@ class Memory:
         self.seen, sizes, what = state.seen, state.sizes, "the remembered bags"
         self.unit = shaped(state.unit, float, (dimension,), "the units")
         expect(0 <= self.seen < 2**62 and len(sizes) == self.held, what)
-        self.notes = np.zeros(self.held, NOTE)
-        fill(self.notes, what, size=sizes, label=state.labels)
-        fill(self.notes, what, importance=state.importances, stamp=state.stamps)
+        self.metadata = np.zeros(self.held, METADATA)
+        fill(self.metadata, what, size=sizes, label=state.labels)
+        fill(self.metadata, what, importance=state.importances, stamp=state.stamps)
         expect(
             0 <= state.width <= KEPT and np.isin(sizes, range(state.width + 1)).all(),
             "the bags' sizes",
@@ -118,13 +123,15 @@ class Memory:
             points = np.zeros((slots, width, dimension))
             points[:old_slots, :old_width] = self.points[:old_slots]
             self.points = points
-            self.notes = np.append(self.notes[:old_slots], np.zeros(slots - old_slots, NOTE))
+            self.metadata = np.append(
+                self.metadata[:old_slots], np.zeros(slots - old_slots, METADATA)
+            )
 
 
 @kernel
 def put(
     store: Floats,
-    notes: Records,
+    metadata: Records,
     unit: Floats,
     slot: int,
     stamp: int,
@@ -139,16 +146,16 @@ def put(
     for i in range(len(kept)):
         for axis in range(kept.shape[1]):
             store[slot, i, axis] = kept[i, axis]
-    note = notes[slot]
-    note["size"], note["label"] = len(kept), label
-    note["importance"], note["stamp"] = importance, stamp
+    entry = metadata[slot]
+    entry["size"], entry["label"] = len(kept), label
+    entry["importance"], entry["stamp"] = importance, stamp
     return True
 
 
 @kernel
 def _put_in_turn(
     store: Floats,
-    notes: Records,
+    metadata: Records,
     unit: Floats,
     seen: int,
     points: Floats,
@@ -157,7 +164,7 @@ def _put_in_turn(
 ) -> None:
     for bag in range(len(labels)):
         stamp, own = seen + bag, points[starts[bag] : starts[bag + 1]]
-        put(store, notes, unit, stamp % len(store), stamp, own, labels[bag], 1.0)
+        put(store, metadata, unit, stamp % len(store), stamp, own, labels[bag], 1.0)
 
 
 @kernel
@@ -171,10 +178,10 @@ def _gather(store: Floats, slots: Ints, starts: Ints) -> Floats:
 
 
 @kernel
-def _extents(store: Floats, notes: Records, slots: Ints) -> Floats:
+def _extents(store: Floats, metadata: Records, slots: Ints) -> Floats:
     extents = np.empty((len(slots), 2, store.shape[2]))
     for k, slot in enumerate(slots):
-        frame = extent(store[slot, : notes[slot]["size"]])
+        frame = extent(store[slot, : metadata[slot]["size"]])
         for axis in range(store.shape[2]):
             extents[k, 0, axis], extents[k, 1, axis] = frame[0, axis], frame[1, axis]
     return extents

@@ -71,7 +71,7 @@ class PatternClassifier(BinaryBagClassifier):
         pool, bank, memory = self._pool, self._bank, self._memory
         if type(pool) is BoxPool and fused.learn_and_remember(
             pool.cuts, pool.table, bank.weights, bank.learners,
-            memory.points, memory.notes, memory.unit, memory.seen,
+            memory.points, memory.metadata, memory.unit, memory.seen,
             points, label, importance,
         ):  # fmt: skip
             memory.seen += 1

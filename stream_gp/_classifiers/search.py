@@ -10,7 +10,7 @@ from stream_gp._geometry.thinning import KEPT, normalise
 
 SIGNATURE = 16  # 64-bit words of occupancy; one more holds their count of ones
 
-NEIGHBOUR = np.dtype(
+CANDIDATE = np.dtype(
     [
         ("slot", "i8"),
         ("label", "i8"),
@@ -20,11 +20,13 @@ NEIGHBOUR = np.dtype(
     ]
 )
 
-_NEWEST = 50
-_SETTLED, _FRESH = 26, 4  # candidates among the older views, and among the newest
+_NEWEST = 50  # so many views count as fresh,
+_NEWEST_SHARE = 4  # but at most one in this many
+_SETTLED, _FRESH = 26, 4  # candidates among the older views, and among the fresh ones
 _STRETCH = 16  # frames this close are near copies: one candidate stands for them all
-_HOPELESS, _SLACK = 2.0, 0.04  # a view this many times further than the best, and more, is out
+_HOPELESS, _SLACK = 2.0, 0.04  # a view is dropped beyond this multiple of the best, plus the slack
 _ROUNDS = ((1, 14), (2, 9))  # steps of sliding, and how many candidates then stay
+_SHIFT_RANK, _JACCARD_RANK = 0.1, 0.2  # what these count beside the misfit, in ranking candidates
 
 
 @kernel
@@ -43,42 +45,45 @@ def search(
     points: Floats,
     bits: Bits,
     store: Floats,
-    notes: Records,
+    metadata: Records,
     signatures: NDArray[np.uint64],
     axes: Floats,
     seen: int,
 ) -> Records:
     """The bag's neighbours. `axes` holds the origin and the unit that lengths are measured in."""
-    near = shortlist(bits, notes, signatures, seen - min(_NEWEST, seen // 4))
-    live = np.arange(len(near))
-    if _all_background(near, live):
-        return near
+    candidates = shortlist(bits, metadata, signatures, seen - min(_NEWEST, seen // _NEWEST_SHARE))
+    live = np.arange(len(candidates))
+    if _all_background(candidates, live):
+        return candidates
     rows = max(points.shape[1], 2)
-    bag, views = np.zeros((rows, KEPT), np.float32), np.zeros((len(near), rows, KEPT), np.float32)
-    shifts, keys = np.zeros((len(near), rows), np.float32), np.empty(KEPT, np.int32)
-    sizes, n = np.empty(len(near), np.int64), len(points)
+    bag, views = (
+        np.zeros((rows, KEPT), np.float32),
+        np.zeros((len(candidates), rows, KEPT), np.float32),
+    )
+    shifts, keys = np.zeros((len(candidates), rows), np.float32), np.empty(KEPT, np.int32)
+    sizes, n = np.empty(len(candidates), np.int64), len(points)
     normalise(points, axes[0], axes[1], bag)
     for k in live:
-        sizes[k] = notes[near[k]["slot"]]["size"]
-        normalise(store[near[k]["slot"], : sizes[k]], axes[0], axes[1], views[k])
+        sizes[k] = metadata[candidates[k]["slot"]]["size"]
+        normalise(store[candidates[k]["slot"], : sizes[k]], axes[0], axes[1], views[k])
     for steps, kept in _ROUNDS:
         for k in live:
             view, shift, misfit = views[k], shifts[k], 0.0
             for _ in range(steps):
                 misfit = alignment.slide(bag, n, view, sizes[k], shift, keys)
-            jaccard = near[k]["measures"][-1]
-            near[k]["rank"] = misfit + 0.1 * alignment.length(shift) + 0.2 * jaccard
-        live = live if n <= LANES else _best(near, live, kept)  # small bags are cheap
-        if _all_background(near, live):
-            return near[live]
+            moved, jaccard = alignment.length(shift), candidates[k]["measures"][-1]
+            candidates[k]["rank"] = misfit + _SHIFT_RANK * moved + _JACCARD_RANK * jaccard
+        live = live if n <= LANES else _best(candidates, live, kept)  # small bags are cheap
+        if _all_background(candidates, live):
+            return candidates[live]
     for k in live:
-        alignment.measure(bag, n, views[k], sizes[k], shifts[k], keys, near[k]["measures"])
-    return near[live]
+        alignment.measure(bag, n, views[k], sizes[k], shifts[k], keys, candidates[k]["measures"])
+    return candidates[live]
 
 
 @kernel
 def shortlist(
-    bits: Bits, notes: Records, signatures: NDArray[np.uint64], fresh_from: int
+    bits: Bits, metadata: Records, signatures: NDArray[np.uint64], fresh_from: int
 ) -> Records:
     """The views least far by Jaccard distance: one a stretch, and a few of the newest."""
     own = np.empty(SIGNATURE + 1, np.uint64)
@@ -86,18 +91,18 @@ def shortlist(
     size = _SETTLED + _FRESH
     slots, stretches, distances = np.full(size, -1), np.full(size, -1), np.full(size, 2.0)
     bound = 1.0  # each part of these arrays stays sorted, by insertion
-    for slot in range(len(notes)):
+    for slot in range(len(metadata)):
         differ = 0
         for word in range(SIGNATURE):
             differ += popcount(own[word] ^ signatures[slot, word])
         either = (int(np.int64(own[SIGNATURE] + signatures[slot, SIGNATURE])) + differ) // 2
         if differ > bound * either:
             continue
-        distance, stamp = differ / max(either, 1), notes[slot]["stamp"]
+        distance, stamp = differ / max(either, 1), metadata[slot]["stamp"]
         first, place, stretch = _SETTLED, size - 1, -2 - slot
         if stamp < fresh_from:
             first, place = 0, _SETTLED - 1
-            stretch = (stamp // _STRETCH) << 20 | notes[slot]["label"]
+            stretch = (stamp // _STRETCH) << 20 | metadata[slot]["label"]
             for k in range(_SETTLED):
                 place = k if stretches[k] == stretch else place
         if distance <= distances[place]:
@@ -108,22 +113,24 @@ def shortlist(
             slots[place], stretches[place], distances[place] = slot, stretch, distance
             bound = min(distances[_SETTLED - 1], _HOPELESS * distances[0] + _SLACK)
     found = np.flatnonzero((slots >= 0) & (distances <= bound))
-    near = np.zeros(len(found), NEIGHBOUR)
+    candidates = np.zeros(len(found), CANDIDATE)
     for k, at in enumerate(found):
-        view = near[k]
-        view["slot"], view["label"] = slots[at], notes[slots[at]]["label"]
+        view = candidates[k]
+        view["slot"], view["label"] = slots[at], metadata[slots[at]]["label"]
         view["fresh"], view["measures"][-1] = at >= _SETTLED, distances[at]
-    return near
+    return candidates
 
 
 @kernel
-def _best(near: Records, live: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+def _best(candidates: Records, live: NDArray[np.int64], count: int) -> NDArray[np.int64]:
     """The best `count` settled views, and the fresh ones that rank among them."""
     kept, total = np.empty(len(live), np.int64), 0
     for k in live:
         ahead = 0
         for other in live:
-            ahead += (near[other]["rank"] < near[k]["rank"]) & (near[other]["fresh"] == 0)
+            ahead += (candidates[other]["rank"] < candidates[k]["rank"]) & (
+                candidates[other]["fresh"] == 0
+            )
         if ahead < count:
             kept[total] = k
             total += 1
@@ -131,9 +138,9 @@ def _best(near: Records, live: NDArray[np.int64], count: int) -> NDArray[np.int6
 
 
 @kernel
-def _all_background(near: Records, live: NDArray[np.int64]) -> bool:
+def _all_background(candidates: Records, live: NDArray[np.int64]) -> bool:
     """Then the answer is "no landmark" whatever the distances, so they need not be measured."""
     for k in live:  # noqa: SIM110  (numba compiles no generator here)
-        if near[k]["label"] != 0:
+        if candidates[k]["label"] != 0:
             return False
     return True

@@ -1,5 +1,8 @@
 """Landmarks as unions of stored views."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
 from stream_gp._classifiers import search
@@ -9,6 +12,7 @@ from stream_gp._geometry import shapes
 from stream_gp._geometry.frame import deviations
 from stream_gp._geometry.pools import Encoder
 from stream_gp._geometry.shapes import Region
+from stream_gp._geometry.thinning import thin
 from stream_gp._state import classifiers as stored
 from stream_gp._state import fill, like
 from stream_gp._winnow import votes
@@ -17,6 +21,16 @@ _TOLERANCE = 0.3  # in units of length: how far apart points may be and still ex
 _SPARE_AMONG = 127  # slots that are searched for a view to replace
 _MAX_COORDINATES = 1 << 23  # of all views: 64 MB, which by default binds above 32 dimensions
 _ISOTROPIC = 4.0  # axes whose spreads are within this factor are taken to share a unit
+
+
+@dataclass(slots=True)
+class CachedQuery:
+    """What was worked out about a bag, kept so that learning it need not repeat that."""
+
+    key: bytes
+    points: Floats  # thinned
+    bits: Bits
+    candidates: Records | None = None
 
 
 class Views:
@@ -29,41 +43,64 @@ class Views:
         self.metric = np.array(votes.FIRST_METRIC)
         self.records = np.zeros(1, votes.RECORD)  # by label
         self.axes = np.zeros((2, 0))  # the origin, and the unit of length
+        self._query: CachedQuery | None = None
 
-    def near(self, points: Floats, bits: Bits) -> Records:
-        memory = self.memory
-        notes = memory.notes[: memory.held]
-        return search.search(
-            points, bits, memory.points, notes, self.signatures, self.axes, memory.seen
-        )
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_query": None}
 
-    def shares(self, near: Records) -> Floats:
-        return votes.shares(near, self.weights, self.metric, len(self.records))
+    def query(self, pool: Encoder, points: Floats) -> CachedQuery:
+        query, key = self._query, points.tobytes()
+        if query is None or query.key != key:
+            thinned = thin(points, self.memory.unit)
+            query = self._query = CachedQuery(key, thinned, pool.encode(thinned))
+        return query
 
-    def best(self, near: Records, label: int) -> int | None:
+    def search(self, query: CachedQuery) -> Records:
+        """The views nearest the bag, each with its measures."""
+        if query.candidates is None:
+            memory, signatures = self.memory, self.signatures
+            held = memory.metadata[: memory.held]
+            query.candidates = search.search(
+                query.points, query.bits, memory.points, held, signatures, self.axes, memory.seen
+            )
+        return query.candidates
+
+    def shares(self, candidates: Records) -> Floats:
+        return votes.shares(candidates, self.weights, self.metric, len(self.records))
+
+    def best(self, candidates: Records, label: int) -> int | None:
         """The slot of the view that voted most for the label."""
-        own = votes.cast(near, self.weights, self.metric, True)[:-1] * (near["label"] == label)
-        return int(near["slot"][own.argmax()]) if own.any() else None
+        own = votes.cast(candidates, self.weights, self.metric, True)[:-1] * (
+            candidates["label"] == label
+        )
+        return int(candidates["slot"][own.argmax()]) if own.any() else None
 
-    def learn(self, near: Records, label: int, importance: float) -> float:
-        notes = self.memory.notes
-        return votes.learn(near, notes, self.weights, self.metric, self.records, label, importance)
+    def learn(self, candidates: Records, label: int, importance: float) -> tuple[float, bool]:
+        """The label's share, and whether the bag continues a recent one with that label."""
+        metadata, continues = self.memory.metadata, votes.continues(candidates, label)
+        learned = self.weights, self.metric, self.records
+        share = votes.learn(candidates, metadata, *learned, label, importance)
+        return share, continues
 
-    def store(
-        self, points: Floats, bits: Bits, label: int, importance: float, near: Records | None
-    ) -> None:
-        memory = self.memory
-        points, slot = memory.fit(points, _MAX_COORDINATES), memory.seen
+    def store(self, pool: Encoder | None, query: CachedQuery, label: int, weight: float) -> None:
+        memory, candidates, self._query = self.memory, query.candidates, None
+        points, bits, slot = memory.fit(query.points, _MAX_COORDINATES), query.bits, memory.seen
+        if pool is not None and len(points) < len(query.points):
+            bits = pool.encode(points)
         if slot >= memory.capacity:
-            slot = -1 if near is None else _repeated(near, self.weights, self.metric, label)
+            slot = (
+                -1
+                if candidates is None
+                else _repeated(candidates, self.weights, self.metric, label)
+            )
             slot = (
                 slot
                 if slot >= 0
-                else _spare(memory.notes[: memory.held], len(self.records), memory.seen)
+                else _spare(memory.metadata[: memory.held], len(self.records), memory.seen)
             )
-        memory.put(slot, points, label, importance)
+        memory.put(slot, points, label, weight)
         if slot >= len(self.weights):
-            more = len(memory.notes) - len(self.weights)
+            more = len(memory.metadata) - len(self.weights)
             self.weights = np.pad(self.weights, (0, more))
             self.signatures = np.pad(self.signatures, ((0, more), (0, 0)))
         self.weights[slot] = 1.0
@@ -82,6 +119,7 @@ class Views:
             unit[:] = (unit.max() + unit.min()) / 2
         unit *= np.sqrt(max(len(unit) / 2, 1))  # so that gaps do not grow with the dimension
         self.axes, self.memory.unit = np.array([origin + width / 2, unit]), unit
+        self._query = None
 
     def faults(self, points: Floats, slot: int) -> tuple[list[Region], Floats]:
         """The empty ones of the balls round a view's points, and the points outside them all."""
@@ -91,21 +129,29 @@ class Views:
         empty = np.flatnonzero(~np.any(inside, axis=0))
         return [Region("ellipsoid", view[i], radii[i]) for i in empty], points[~inside.any(axis=1)]
 
+    def newest(self, label: int, count: int) -> list[Floats]:
+        memory = self.memory
+        slots = memory.newest(memory.held)[::-1]
+        return [
+            memory.bag(slot) for slot in slots[memory.metadata["label"][slots] == label][:count]
+        ]
+
     def add_label(self) -> None:
         self.records = np.append(self.records, np.zeros(1, votes.RECORD))
 
     def remove_label(self, label: int) -> None:
-        """Its views now show no landmark, but faintly, as the place may get a new name."""
-        labels = self.memory.notes["label"]
+        """Its views become background views of least weight, as the place may get a new name."""
+        labels = self.memory.metadata["label"]
         self.weights[labels == label] = votes.FLOOR
         labels[labels == label] = 0
         labels[labels > label] -= 1
         self.records = np.delete(self.records, label)
         self.records["run"] = 0
+        self._query = None
 
     def merge_label(self, old: int, new: int) -> None:
         """Hand one label's views to another. The first is then removed."""
-        labels = self.memory.notes["label"]
+        labels = self.memory.metadata["label"]
         labels[labels == old] = new
 
     @property
@@ -136,21 +182,25 @@ def _sign_all(bits: Bits, signatures: np.ndarray) -> None:
 
 
 @kernel
-def _repeated(near: Records, weights: Floats, metric: Floats, label: int) -> int:
+def _repeated(candidates: Records, weights: Floats, metric: Floats, label: int) -> int:
     """The slot of the view that a new one would only repeat, or -1."""
-    best = votes.cast(near, weights, metric, True).argmax()
-    return int(near[best]["slot"]) if best < len(near) and near[best]["label"] == label else -1
+    best = votes.cast(candidates, weights, metric, True).argmax()
+    return (
+        int(candidates[best]["slot"])
+        if best < len(candidates) and candidates[best]["label"] == label
+        else -1
+    )
 
 
 @kernel
-def _spare(notes: Records, labels: int, seen: int) -> int:
+def _spare(metadata: Records, labels: int, seen: int) -> int:
     """Among some slots, taken in turn, the oldest view of the commonest label."""
     counts, oldest = np.zeros(labels, np.int64), np.zeros(labels, np.int64)
-    slot = seen * _SPARE_AMONG % len(notes)
-    for _ in range(min(_SPARE_AMONG, len(notes))):
-        label = notes[slot]["label"]
-        if counts[label] == 0 or notes[slot]["stamp"] < notes[oldest[label]]["stamp"]:
+    slot = seen * _SPARE_AMONG % len(metadata)
+    for _ in range(min(_SPARE_AMONG, len(metadata))):
+        label = metadata[slot]["label"]
+        if counts[label] == 0 or metadata[slot]["stamp"] < metadata[oldest[label]]["stamp"]:
             oldest[label] = slot
         counts[label] += 1
-        slot = slot + 1 if slot + 1 < len(notes) else 0
+        slot = slot + 1 if slot + 1 < len(metadata) else 0
     return int(oldest[counts.argmax()])

@@ -5,6 +5,7 @@ import math
 import numbers
 import re
 import struct
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
@@ -27,13 +28,14 @@ _last_read: tuple[dict[Any, Any], Names, Floats] = ({}, (), np.zeros((0, 0)))
 def read_bag(bag: Bag, names: Names, *, closed: bool) -> tuple[Floats, Names]:
     """The bag's points, a column for each name, and the names with any new ones appended.
 
-    A coordinate that the bag lacks is NaN. If `closed`, keys outside `names` are ignored.
-    The points must not be changed, as another call may return the same array.
+    A coordinate that the bag lacks is NaN, and a point with a masked one is left out. If `closed`,
+    keys outside `names` are ignored. The points must not be changed, as another call may return
+    the same array.
     """
     points = None
     if type(bag) is dict and len(bag) == len(names):
         points = _read_lists(bag, names)
-        if points is None:
+        if points is None and not any(map(np.ma.is_masked, bag.values())):
             with suppress(KeyError, ValueError):
                 rows = np.array([bag[name] for name in names]).T
                 points = _read_array(np.atleast_2d(rows), names)  # plain numbers are one point
@@ -42,22 +44,22 @@ def read_bag(bag: Bag, names: Names, *, closed: bool) -> tuple[Floats, Names]:
     if points is not None:
         return points, names
     columns = _named(bag, names if closed else None)
-    if not hasattr(bag, "keys") and columns and names and columns.keys().isdisjoint(names):
-        raise ValueError(
-            f"the model knows the keys {list(names)}, and an array has none: "
-            "give a dict, or say which column is which with features="
-        )
+    if not hasattr(bag, "keys") and columns and names:
+        _check_array_fits(columns, names)
     if not closed and (new := columns.keys() - set(names)):
         names += tuple(sorted(new, key=_natural))
     if len(names) > MAX_DIMENSION:
         raise ValueError(f"{len(names)} coordinates are more than the limit of {MAX_DIMENSION}")
-    arrays = {name: _numbers(name, columns[name]) for name in names if name in columns}
+    used = {name: columns[name] for name in names if name in columns}
+    arrays = {name: _numbers(name, column) for name, column in used.items()}
     if columns and not arrays:
         raise ValueError(f"the bag has the keys {list(columns)}, and none of {list(names)}")
     points = np.full((_length(arrays, closed), len(names)), np.nan)
     for j, name in enumerate(names):
         if name in arrays:
             points[:, j] = arrays[name]
+    if masks := [np.ma.getmaskarray(column) for column in used.values() if np.ma.is_masked(column)]:
+        points = points[~np.broadcast_to(functools.reduce(np.logical_or, masks), len(points))]
     return points, names
 
 
@@ -135,7 +137,7 @@ def _named(bag: Any, features: Names | None) -> Mapping[Hashable, Any]:
     if hasattr(bag, "keys"):
         return {name: bag[name] for name in bag.keys()}  # noqa: SIM118  (a data frame, too)
     try:
-        points = np.asarray(bag)
+        points = bag if isinstance(bag, np.ma.MaskedArray) else np.asarray(bag)
     except ValueError:
         raise ValueError("the bag is ragged: its points differ in length") from None
     if points.shape == (0,):
@@ -148,6 +150,18 @@ def _named(bag: Any, features: Names | None) -> Mapping[Hashable, Any]:
     return dict(zip(features or positional(points.shape[1]), points.T, strict=True))
 
 
+def _check_array_fits(columns: Mapping[Hashable, Any], names: Names) -> None:
+    if columns.keys().isdisjoint(names):
+        raise ValueError(
+            f"the model knows the keys {list(names)}, and an array has none: "
+            "give a dict, or say which column is which with features="
+        )
+    if len(columns) != len(names):
+        cause = f"this array has {len(columns)} columns, and earlier bags had {len(names)}"
+        hint = "a bag has a row for each point, so perhaps it needs transposing"
+        warnings.warn(f"{cause}: {hint}", RuntimeWarning, stacklevel=4)
+
+
 def _natural(name: Hashable) -> tuple[list[str | int], str]:
     """Sorts x2 before x10, so that named and positional bags give the same columns."""
     parts = re.split(r"([0-9]+)", str(name))
@@ -156,7 +170,7 @@ def _natural(name: Hashable) -> tuple[list[str | int], str]:
 
 def _numbers(name: Hashable, column: Any) -> Floats:
     try:
-        values = np.asarray(column)
+        values = np.asarray(np.ma.filled(column, 0) if np.ma.is_masked(column) else column)
     except ValueError:
         raise ValueError(f"coordinate {name!r} is ragged: give a flat list of numbers") from None
     if values.ndim > 1:

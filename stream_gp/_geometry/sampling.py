@@ -85,8 +85,12 @@ class Regions:
         bags = [bag for bag in read_sample(sample, features) if bag.size]
         if not bags:
             raise ValueError("the sample has no points")
-        extents = np.array([extent(bag) for bag in bags])
-        return draw_pool(self, np.concatenate(bags), enclose(extents), [seed])
+        return draw_from_bags(self, bags, [seed])
+
+
+def draw_from_bags(spec: Regions, bags: list[Floats], seed: list[int]) -> BoxPool | ShapePool:
+    frame = enclose(np.array([extent(bag) for bag in bags]))
+    return draw_pool(spec, np.concatenate(bags), frame, seed)
 
 
 def draw_pool(spec: Regions, points: Floats, frame: Floats, seed: list[int]) -> BoxPool | ShapePool:

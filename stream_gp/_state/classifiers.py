@@ -99,6 +99,15 @@ class Mixer(Struct):
     odds: float
     turnover: float
     previous: int
+    interleaving: float | None  # None if it was never measured
+
+
+class OpenSet(Struct):
+    labels: int
+    background_labels: int
+    distances: list[float]
+    beyond_chance: float
+    possible: float
 
 
 class Landmarks(Struct):
@@ -108,6 +117,7 @@ class Landmarks(Struct):
     stalest_first: list[int]
     mixer: Mixer
     views: Views
+    open_set: OpenSet
 
 
 class Learned(Struct):
@@ -149,7 +159,14 @@ def _drop_tuning_constants(old: Tree) -> Tree:
         landmarks = {
             "names": state["landmarks"],
             "stalest_first": state["stalest_first"],
-            "mixer": state["referee"],
+            "mixer": state["referee"] | {"interleaving": None},
+            "open_set": {
+                "labels": len(notes["label"]),
+                "background_labels": int((notes["label"] == 0).sum()),
+                "distances": [],
+                "beyond_chance": 0.0,
+                "possible": 0.0,
+            },
             "views": views
             | {"misled": records["misled"], "truths": records["truth"], "runs": records["run"]},
         }

@@ -11,6 +11,25 @@ FIXED = 0  # always by alpha, as in the papers
 ELIMINATING = 1  # by the margin, in large steps that find a few decisive attributes
 BALANCING = 2  # by the margin, in small steps that weigh many weak ones
 
+MAX_STEP = 1e6  # however great a bag's importance
+
+# The eliminating steps. A weight is multiplied or divided by one plus the step.
+_PROMOTION = 2.0  # the greatest step up
+_DEMOTION = 12.0  # scales the step down,
+_HALF_DEMOTION_AT = 1.5  # which reaches half its size at this sum
+_CREDIBLE_SUM = 0.5  # a match with a sum above this is doubted as label noise,
+_CREDIBLE_WHEN_MISSING = 20.0  # plus this times the cube of the recent rate of missed matches
+_MISSED_DECAY = 0.2  # the newest match's part in that rate
+_LEAST_ELIMINATING = 0.1  # smaller steps are not worth a pass over the weights
+
+# The balancing steps.
+_BALANCING_SHARPNESS = 60.0  # how fast they die away as the margin grows
+_LEAST_BALANCING = 0.004
+
+# The fit of probabilities to margins.
+_FIRST_SHARPNESS, _SHARPNESS_RATE, _SHARPNESS_RANGE = 5.0, 0.2, (1.0, 200.0)
+_FIRST_NOISE, _NOISE_RATE, _NOISE_RANGE = 0.02, 0.03, (0.001, 0.45)
+
 # One learner's constants and running figures. Learners are kept as rows of raw words, and viewed
 # as records inside a kernel: numba is slower to recognise a record type than to score a bag.
 LEARNER = np.dtype(
@@ -49,7 +68,7 @@ _SHIFTING = (_ALPHA * _LOG_ALPHA + (_ALPHA - 1) * _BETA) / (_ALPHA * _ALPHA - 1)
 _STATIC = 1.75 * 0.5596157879354227 / (1.75 * 1.75 - 1)
 
 PATTERN_RULES = {
-    # Every region starts out suspect, and each match clears the ones that it contradicts.
+    # Every weight starts high, and each match lowers those of the attributes that it has.
     "margin": Rule(ELIMINATING, 1.0, 1.0, 1.0, floor=0.2, ceiling=1.5, occupied=1e3, empty=180.0),
     # Scott's Theorem 1. This floor only keeps the weights within float32.
     "static": Rule(FIXED, 1.75, _STATIC, _STATIC, 1e-30, np.inf, 1.0, 1.0),
@@ -78,7 +97,8 @@ def new_learner(rule: Rule, attributes: int, seed: int) -> Ints:
     learner["floor"] = rule.floor / attributes
     learner["dice"] = seed % 2**64
     learner["missed"] = 0.5
-    learner["sharpness"], learner["noise"] = 60.0 if rule.steps == BALANCING else 5.0, 0.02
+    learner["sharpness"] = _BALANCING_SHARPNESS if rule.steps == BALANCING else _FIRST_SHARPNESS
+    learner["noise"] = _FIRST_NOISE
     return learner.view(np.int64)[None]
 
 
@@ -97,12 +117,12 @@ def factor(learner: Any, total: float, fires: bool, weight: float) -> float:
         step = _eliminating_step(learner, total, fires)
     elif learner.steps == BALANCING:
         margin = _margin(learner, total) * (-1 if fires else 1)
-        step = (learner.alpha - 1) / (1 + exp(60 * margin))
-        step = step if step > 0.004 else 0.0
+        step = (learner.alpha - 1) / (1 + exp(_BALANCING_SHARPNESS * margin))
+        step = step if step > _LEAST_BALANCING else 0.0
     else:
         due = total <= learner.promote_to if fires else total > learner.demote_from
         step = learner.alpha - 1 if due else 0.0
-    step = min(step * weight, 1e6)
+    step = min(step * weight, MAX_STEP)
     return 1 + step if fires else 1 / (1 + step)
 
 
@@ -114,11 +134,12 @@ def _eliminating_step(learner: Any, total: float, fires: bool) -> float:
     attributes that matter, so it moves little. A run of them is drift, and is believed.
     """
     if fires:
-        step = 2 / (1 + total * total)
+        step = _PROMOTION / (1 + total * total)
     else:
-        believed = 0.5 + 20 * learner.missed * learner.missed * learner.missed
-        step = 12 * total / (total + 1.5) / (1 + total / believed)
-    return float(step) if step > 0.1 else 0.0
+        missed = learner.missed
+        believed = _CREDIBLE_SUM + _CREDIBLE_WHEN_MISSING * missed * missed * missed
+        step = _DEMOTION * total / (total + _HALF_DEMOTION_AT) / (1 + total / believed)
+    return float(step) if step > _LEAST_ELIMINATING else 0.0
 
 
 @kernel
@@ -127,15 +148,17 @@ def observe(learner: Any, total: float, fires: bool) -> None:
     margin = _margin(learner, total)
     erred = (margin < 0) != fires
     if not fires:
-        learner.missed += 0.2 * (erred - learner.missed)
+        learner.missed += _MISSED_DECAY * (erred - learner.missed)
     # A step of gradient descent on the log loss of the probabilities.
-    doubt = _doubt(learner, margin)
-    wrong = learner.noise + (1 - 2 * learner.noise) * doubt
+    doubt, noise = _doubt(learner, margin), learner.noise
+    wrong = noise + (1 - 2 * noise) * doubt
     surprise = (erred - wrong) / (wrong * (1 - wrong))
-    sharper = -0.2 * surprise * doubt * (1 - doubt) * abs(margin) * learner.sharpness
-    learner.sharpness = min(max(learner.sharpness + sharper, 1.0), 200.0)
-    noisier = 0.03 * surprise * (1 - 2 * doubt) * learner.noise * (learner.noise + 0.02)
-    learner.noise = min(max(learner.noise + noisier, 0.001), 0.45)
+    sharper = -_SHARPNESS_RATE * surprise * doubt * (1 - doubt) * abs(margin) * learner.sharpness
+    learner.sharpness = min(
+        max(learner.sharpness + sharper, _SHARPNESS_RANGE[0]), _SHARPNESS_RANGE[1]
+    )
+    noisier = _NOISE_RATE * surprise * (1 - 2 * doubt) * noise * (noise + _FIRST_NOISE)
+    learner.noise = min(max(noise + noisier, _NOISE_RANGE[0]), _NOISE_RANGE[1])
     # Rolled here, so that predicting stays free of side effects.
     learner.dice = learner.dice * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     learner.threshold = rolled_threshold(learner)

@@ -4,35 +4,48 @@ Nearness is exp(-distance), where the distance is a learned sum of several measu
 for its label with its Winnow weight times its nearness. "No landmark", label 0, has one more vote,
 as if from a view at a learned distance, the radius: it wins where the bag resembles nothing stored.
 
-`near` holds a record for each candidate view: its slot, label, measures, and whether it is fresh.
+A candidate is a record of a view: its slot, label, measures, and whether it is fresh.
 """
 
 import numpy as np
 
 from stream_gp._compiled import Floats, Records, exp, kernel
+from stream_gp._winnow.rules import MAX_STEP
 
 # One scale for each measure, then the radius.
 FIRST_METRIC = (2.0, 70.0, 8.0, 60.0, 4.0, 5.0, 30.0)
-FLOOR = 1e-4
+FLOOR = 1e-4  # of a view's weight, whose ceiling is 1
+
+_SMOOTHING = 0.01  # the probability that is spread evenly over the labels
+_PROMOTION = 0.5  # the step on the views' weights after a right answer
+_DEMOTION = 600.0  # after a wrong one it is this times the cube of the label's recent error rate
+_ERROR_DECAY = 0.2  # the newest claim's part in that rate
+_METRIC_RATE = 0.07  # the learning rate of the metric's logarithms,
+_RADIUS_RATE = 0.1  # and the radius's, as a share of that
+_MAX_SLOPE = 2.0  # one bag's gradient is clipped to this
+_LEAST_SHARE = 0.1  # added to the true label's share in the log loss
+_MIN_SCALE, _MAX_SCALE = 0.3, 1000.0
 
 # How a label's claims have fared: their recent error rate, what the last one turned out to be,
 # and how many in a row turned out so.
 RECORD = np.dtype([("misled", "f8"), ("truth", "i8"), ("run", "i8")])
 
-_RENAMED = 3  # so long a run of another landmark's name means that the place has a new one
+_RENAMED = 3  # views take another landmark's name when their claims show it so often in a row
 
 
 @kernel
-def cast(near: Records, weights: Floats, metric: Floats, with_fresh: bool) -> Floats:
+def cast(candidates: Records, weights: Floats, metric: Floats, with_fresh: bool) -> Floats:
     """Each view's share of the vote, and last the radius's."""
-    votes = np.full(len(near) + 1, np.inf)
-    for k in range(len(near)):
-        if with_fresh or not near[k]["fresh"]:
-            votes[k] = _distance(near[k]["measures"], metric)
+    votes = np.full(len(candidates) + 1, np.inf)
+    for k in range(len(candidates)):
+        if with_fresh or not candidates[k]["fresh"]:
+            votes[k] = _distance(candidates[k]["measures"], metric)
     votes[-1] = metric[-1]
     nearest, total = votes.min(), 0.0
     for k in range(len(votes)):
-        votes[k] = exp(nearest - votes[k]) * (weights[near[k]["slot"]] if k < len(near) else 1.0)
+        votes[k] = exp(nearest - votes[k]) * (
+            weights[candidates[k]["slot"]] if k < len(candidates) else 1.0
+        )
         total += votes[k]
     votes /= total
     return votes
@@ -47,31 +60,40 @@ def _distance(measures: Floats, metric: Floats) -> float:
 
 
 @kernel
-def strangeness(near: Records) -> float:
-    """The distance to the nearest view, as a share of the radius.
+def nearest(candidates: Records, with_fresh: bool) -> tuple[int, float]:
+    """The nearest candidate, or -1, and its strangeness: its distance as a share of the radius.
 
     It uses the first metric, since noisy labels make the learned one wander as if by drift.
     """
-    least, metric = np.inf, np.array(FIRST_METRIC)
-    for view in near:
-        least = min(least, _distance(view["measures"], metric))
-    return float(least / metric[-1])
+    best, least, metric = -1, np.inf, np.array(FIRST_METRIC)
+    for k in range(len(candidates)):
+        distance = _distance(candidates[k]["measures"], metric)
+        if distance < least and (with_fresh or not candidates[k]["fresh"]):
+            best, least = k, distance
+    return best, float(least / metric[-1])
 
 
 @kernel
-def shares(near: Records, weights: Floats, metric: Floats, labels: int) -> Floats:
+def continues(candidates: Records, label: int) -> bool:
+    """Whether the nearest view is a fresh one with this label."""
+    k = nearest(candidates, True)[0]
+    return bool(k >= 0 and candidates[k]["fresh"] and candidates[k]["label"] == label)
+
+
+@kernel
+def shares(candidates: Records, weights: Floats, metric: Floats, labels: int) -> Floats:
     """Each label's probability. None is ruled out, as only the nearest views vote."""
-    votes = cast(near, weights, metric, True)
-    tally = np.full(labels, 0.01 / labels)
+    votes = cast(candidates, weights, metric, True)
+    tally = np.full(labels, _SMOOTHING / labels)
     for k in range(len(votes)):
-        tally[near[k]["label"] if k < len(near) else 0] += 0.99 * votes[k]
+        tally[candidates[k]["label"] if k < len(candidates) else 0] += (1 - _SMOOTHING) * votes[k]
     return tally
 
 
 @kernel
 def learn(
-    near: Records,
-    notes: Records,
+    candidates: Records,
+    metadata: Records,
     weights: Floats,
     metric: Floats,
     records: Records,
@@ -81,46 +103,52 @@ def learn(
     """Learn from a bag's neighbours, and return the share that the settled ones gave its label.
 
     Neighbouring frames are near copies, and a label may come many frames late. So the metric is
-    judged without the fresh views, which would only echo the last label.
+    judged without the fresh views, which would only repeat the last label.
     """
-    claimed = shares(near, weights, metric, len(records)).argmax()
-    share = _tune(near, cast(near, weights, metric, False), metric, label, importance)
+    claimed = shares(candidates, weights, metric, len(records)).argmax()
+    share = _tune(candidates, cast(candidates, weights, metric, False), metric, label, importance)
     record = records[claimed]
     record["run"] = record["run"] + 1 if record["truth"] == label else 1
     record["truth"] = label
-    # A lone slip at a landmark's edge moves little, and a run of them a lot. Right answers heal.
+    # One mistake, as at a landmark's edge, changes the weights little, and a run of them a lot.
     misled = record["misled"]
-    step = 0.5 if claimed == label else 600 * misled * misled * misled
-    by = 1 + min(importance * step, 1e6)
+    step = _PROMOTION if claimed == label else _DEMOTION * misled * misled * misled
+    by = 1 + min(importance * step, MAX_STEP)
     renamed = record["run"] >= _RENAMED and claimed != 0 and label != 0
-    for view in near:
+    for view in candidates:
         slot = view["slot"]
         if view["label"] == label:
             weights[slot] = min(weights[slot] * by, 1.0)
         elif view["label"] == claimed and renamed:
-            notes[slot]["label"] = label
+            metadata[slot]["label"] = label
         elif view["label"] == claimed:
             weights[slot] = max(weights[slot] / by, FLOOR)
-    record["misled"] += 0.2 * ((claimed != label) - record["misled"])
+    record["misled"] += _ERROR_DECAY * ((claimed != label) - record["misled"])
     return share
 
 
 @kernel
-def _tune(near: Records, votes: Floats, metric: Floats, label: int, importance: float) -> float:
+def _tune(
+    candidates: Records, votes: Floats, metric: Floats, label: int, importance: float
+) -> float:
     """One multiplicative step toward a larger share for the true label. Returns that share."""
     share = votes[-1] * (label == 0)
-    for k in range(len(near)):
-        share += votes[k] * (near[k]["label"] == label)
+    for k in range(len(candidates)):
+        share += votes[k] * (candidates[k]["label"] == label)
     # This bounds the loss, so that a bag with no right view teaches little. It shrinks as the
     # radius takes the vote, or a radius that was far too small could never grow.
-    bound = 0.1 * votes[:-1].sum() + 1e-300
+    bound = _LEAST_SHARE * votes[:-1].sum() + 1e-300
     for i in range(len(metric)):
         slope = 0.0
         if i == len(metric) - 1:
-            slope = 0.1 * votes[-1] * ((label == 0) - share)
+            slope = _RADIUS_RATE * votes[-1] * ((label == 0) - share)
         else:
-            for k in range(len(near)):
-                slope += votes[k] * ((near[k]["label"] == label) - share) * near[k]["measures"][i]
-        step = min(max(importance * (slope * metric[i] / (share + bound)), -2.0), 2.0)
-        metric[i] = min(max(metric[i] * exp(-0.07 * step), 0.3), 1000.0)
+            for k in range(len(candidates)):
+                slope += (
+                    votes[k]
+                    * ((candidates[k]["label"] == label) - share)
+                    * candidates[k]["measures"][i]
+                )
+        step = min(max(importance * (slope * metric[i] / (share + bound)), -_MAX_SLOPE), _MAX_SLOPE)
+        metric[i] = min(max(metric[i] * exp(-_METRIC_RATE * step), _MIN_SCALE), _MAX_SCALE)
     return float(share)

@@ -1,10 +1,12 @@
 import collections
 import math
+import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
 from river import base, dummy
 
+from stream_gp._classifiers.base import ThresholdWarning
 from stream_gp.coherency import _inference
 from stream_gp.coherency._constraints import Constraint, Equality, Labels, Predicate
 from stream_gp.theory import confidence_limits
@@ -129,7 +131,9 @@ class CoherentClassifier(base.MultiLabelClassifier):
             return raw
         if self.on_violation == "abstain":
             return {}
-        return dict(_inference.repair(self._rules, raw, self.predict_proba_one(x, **kwargs)))
+        with warnings.catch_warnings(action="ignore", category=ThresholdWarning):  # `raw` used it
+            probabilities = self.predict_proba_one(x, **kwargs)
+        return dict(_inference.repair(self._rules, raw, probabilities))
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, dict[Any, float]]:
         """Give each learner's own probabilities. One that has none is taken to be certain."""

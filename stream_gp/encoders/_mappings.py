@@ -61,6 +61,8 @@ def end_points(
 
 def _numbers(values: Any, what: str) -> Points:
     try:
+        if isinstance(values, np.ma.MaskedArray):
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):
         raise ValueError(f"{what} must hold only numbers, in rows of equal length") from None

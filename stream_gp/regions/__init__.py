@@ -4,6 +4,7 @@ from stream_gp._geometry.pools import Pool
 from stream_gp._geometry.sampling import Regions
 from stream_gp._geometry.shapes import Region, Shape
 from stream_gp.regions._exhaustive import exhaustive
+from stream_gp.regions._occupancy import RegionOccupancy
 from stream_gp.regions._pruning import prune
 
-__all__ = ["Pool", "Region", "Regions", "Shape", "exhaustive", "prune"]
+__all__ = ["Pool", "Region", "RegionOccupancy", "Regions", "Shape", "exhaustive", "prune"]

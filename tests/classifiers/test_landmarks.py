@@ -77,6 +77,31 @@ def test_patterns_are_not_trusted_for_echoing_the_last_label():
     assert model._mixer.trust < 0.1
 
 
+def test_renaming_keeps_what_was_learned_and_merging_joins_it(scans):
+    model = LandmarkClassifier()
+    mistakes(model, scans[:1000])
+    before = [model.predict_one(bag) for bag, _ in scans[1000:1200]]
+    model.rename("dock", "charger")
+    model.rename("lab", "office")
+    names = {"dock": "charger", "lab": "office"}
+    assert [model.predict_one(bag) for bag, _ in scans[1000:1200]] == [
+        names.get(label, label) for label in before
+    ]
+    assert {"dock", "lab"} <= set(before) - set(model.landmarks)
+    with pytest.raises(KeyError, match="dock"):
+        model.rename("dock", "gate")
+    with pytest.raises(ValueError, match="forget"):
+        model.rename("office", False)
+
+
+def test_merged_patterns_are_learned_again_as_one():
+    stream, model = list(datasets.Patterns(900)), LandmarkClassifier()
+    mistakes(model, [(x, y and "ab"[t >= 700]) for t, (x, y) in enumerate(stream[:702])])
+    model.rename("a", "b")
+    assert model._mixer.trust == 1
+    assert np.mean([model.predict_one(x) == (y and "b") for x, y in stream[702:]]) > 0.95
+
+
 def test_a_hundred_landmarks_fit_in_32_megabytes():
     rng, model = np.random.default_rng(0), LandmarkClassifier()
     places = rng.random((100, 90, 2))
@@ -91,10 +116,10 @@ def test_two_claims_break_at_most_one_and_one_answer_is_given():
     model, bag = LandmarkClassifier(), np.array([[0.0, 0], [1, 2], [3, 1]])
     for points, name in [(bag, "a"), (bag, "b"), (bag[::-1] * [-1, 5], "c")]:
         model.learn_one(points, name)
-    verdict = model._judge(bag)
+    verdict = model._verdict(bag)
     assert verdict.incoherent
     assert verdict.label in "ab"
-    assert not model._judge(bag * [-1, 5]).incoherent
+    assert not model._verdict(bag * [-1, 5]).incoherent
 
 
 def test_an_explanation_shows_the_view_and_what_differs_from_it(trained, scans):
@@ -107,7 +132,7 @@ def test_an_explanation_shows_the_view_and_what_differs_from_it(trained, scans):
 
 
 def test_the_shortlist_agrees_with_sorting_every_view(trained, scans):
-    notes, pool = trained._memory.notes[:1000], trained._pool
+    metadata, pool = trained._memory.metadata[:1000], trained._pool
     stored = unpack_bits(trained._views.signatures[:1000, :-1].copy().view(np.uint32), 1024)
     for bag, _ in scans[1000:1020]:
         bits = pool.encode(as_points(bag))
@@ -115,19 +140,21 @@ def test_the_shortlist_agrees_with_sorting_every_view(trained, scans):
         distances = (stored ^ own).sum(axis=1) / (stored | own).sum(axis=1)
         stretches = {}
         for slot in np.argsort(distances[:950]):
-            stretches.setdefault((slot // 16, notes["label"][slot]), distances[slot])
+            stretches.setdefault((slot // 16, metadata["label"][slot]), distances[slot])
         settled = np.array(list(stretches.values()))[: search._SETTLED]
         bound = min(settled[-1], 2 * settled[0] + 0.04)
         expected = np.concatenate([settled, np.sort(distances[950:])[: search._FRESH]])
-        near = search.shortlist(bits, notes, trained._views.signatures, 950)
-        np.testing.assert_allclose(near["measures"][:, -1], expected[expected <= bound])
-        np.testing.assert_allclose(near["measures"][:, -1], distances[near["slot"]])
+        candidates = search.shortlist(bits, metadata, trained._views.signatures, 950)
+        np.testing.assert_allclose(candidates["measures"][:, -1], expected[expected <= bound])
+        np.testing.assert_allclose(candidates["measures"][:, -1], distances[candidates["slot"]])
 
 
 def test_the_search_measures_a_shift(trained):
-    slot = int(np.flatnonzero(trained._memory.notes["label"])[-1])
+    slot = int(np.flatnonzero(trained._memory.metadata["label"])[-1])
     shift = np.array([0.06, 0.08]) * trained._memory.unit
-    near = trained._near(trained._query_for(trained._pool, trained._memory.bag(slot) + shift))
-    length, _, gap, *_ = near["measures"][near["slot"] == slot][0]
+    candidates = trained._views.search(
+        trained._views.query(trained._pool, trained._memory.bag(slot) + shift)
+    )
+    length, _, gap, *_ = candidates["measures"][candidates["slot"] == slot][0]
     assert length == pytest.approx(0.1, abs=0.05)
     assert gap < 0.06

@@ -3,6 +3,7 @@ import enum
 import json
 import os
 import pickle
+import tracemalloc
 import uuid
 
 import numpy as np
@@ -10,14 +11,23 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_gp import LandmarkClassifier, PatternClassifier, datasets, load, save
-from stream_gp._archive import FormatError, pack, unpack
-from stream_gp._storage import dumps, loads
+from stream_gp import (
+    LandmarkClassifier,
+    PatternClassifier,
+    SiteClassifier,
+    datasets,
+    encoders,
+    load,
+    save,
+)
+from stream_gp._archive import DamagedError, FormatError, NewerError, pack, unpack
+from stream_gp._storage import ModelFile, dumps, loads
 from stream_gp.regions import Regions
 from tests.classifiers.make_models import FIXTURES
 from tests.support.replay import mistakes, probabilities
 
 
+@pytest.mark.filterwarnings("ignore:the likeliest label")
 @pytest.mark.parametrize("learned", [0, 1, 70, 300])
 def test_a_loaded_model_continues_exactly(kind, stream, learned, tmp_path):
     model = kind(seed=4, threshold=0.6)
@@ -59,6 +69,70 @@ def test_every_released_format_opens(name):
     model = load(FIXTURES / f"{name}.model")
     for bag, said in json.loads((FIXTURES / f"{name}.json").read_text()):
         assert model.predict_proba_one(bag) == dict(said)
+
+
+@pytest.mark.parametrize(
+    ("encoder", "settings"),
+    [
+        (encoders.LaserScan(step=0.5, on="reading"), {}),
+        (encoders.ArrayPattern(on="reading"), {}),
+        (encoders.SignatureDerivatives(on="reading"), {"signature_mapping": "derivatives"}),
+        (
+            encoders.SignatureChanges(0.3, on="reading"),
+            {"signature_mapping": "changes", "change_threshold": 0.3},
+        ),
+    ],
+)
+def test_a_pipeline_is_saved_with_what_a_worker_must_be_set_to(encoder, settings, tmp_path):
+    rng, model = np.random.default_rng(0), encoder | LandmarkClassifier()
+    stream = [({"reading": rng.random(9).tolist()}, f"L{t % 3}") for t in range(40)]
+    probabilities(model, stream[:20])
+    save(model, tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert probabilities(loaded, stream[20:]) == probabilities(model, stream[20:])
+    file = ModelFile.read(tmp_path / "model")
+    assert (file.settings, file.conflicts(settings)) == (settings, [])
+    assert file.conflicts(dict.fromkeys(settings)) == list(settings)
+
+
+def test_a_site_is_saved_whole(tmp_path):
+    drive = list(datasets.Fleet(300, robots=1, rate=1, beams=90))
+    model = SiteClassifier(threshold=0.4, max_waiting=50)
+    probabilities(model, drive[:200])
+    save(model, tmp_path / "site")
+    loaded = load(tmp_path / "site")
+    assert (type(loaded), loaded._get_params()) == (SiteClassifier, model._get_params())
+    assert probabilities(loaded, drive[200:]) == probabilities(model, drive[200:])
+
+
+def test_a_stored_model_takes_the_tuning_of_the_running_code():
+    tree = unpack((FIXTURES / "pattern-1.model").read_bytes())
+    tree["state"]["winnow"]["learners"]["ceiling"] += 1
+    assert loads(pack(tree))._bank.records["ceiling"] == PatternClassifier()._rule.ceiling
+
+
+def test_a_newer_part_is_not_called_damaged():
+    part = ModelFile.of(PatternClassifier()).parts["classifier"]
+    with pytest.raises(NewerError):
+        ModelFile({"classifier": part[:8] + b"\x63" + part[9:]}).model()
+    with pytest.raises(DamagedError):
+        ModelFile({"classifier": part[:-1]}).model()
+
+
+@pytest.mark.parametrize("limit", [1024, 10**6])
+def test_landmarks_that_a_file_only_lists_are_not_allocated(limit):
+    tree, count = unpack((FIXTURES / "landmark-1.model").read_bytes()), 30_000
+    state, records = tree["state"], tree["state"]["views"]["records"]
+    tree["parameters"]["max_landmarks"] = limit
+    state["landmarks"], state["stalest_first"] = [*map(str, range(count))], [*range(1, count + 1)]
+    records |= {name: np.zeros(count + 1, column.dtype) for name, column in records.items()}
+    data = pack(tree)
+    tracemalloc.start()
+    with pytest.raises(DamagedError, match=r"30,000 landmarks|the weights"):
+        loads(data)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6  # their weights would take 490 MB
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):

@@ -12,11 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from stream_gp import LandmarkClassifier, MultiInstanceClassifier, PatternClassifier
-from stream_gp._learner import LEARNER_VERSION
+from stream_gp._storage import LEARNER_VERSION
 from stream_gp.regions import Regions
 
 FIXTURES = Path(__file__).parent / "fixtures"
 STRETCH = 100  # bags a digest, so that a failure says where the traces part
+UNTRAINED = 25  # bags that are left out, as a model may know no landmark yet
 
 
 @cache
@@ -49,6 +50,10 @@ def tours(shuffled=False, length=1500):
     return stream
 
 
+def interleaved(stream):
+    return [pair for turn in zip(stream, stream[130:600], strict=False) for pair in turn]
+
+
 CASES = {
     "pattern": (PatternClassifier, {}, patterns),
     "pattern, static": (PatternClassifier, {"rule": "static"}, patterns),
@@ -61,6 +66,8 @@ CASES = {
     "landmark, patterns": (LandmarkClassifier, {}, patterns),
     "landmark, 200 dimensions": (LandmarkClassifier, {}, lambda: patterns(200, 100)),
     "landmark, tours": (LandmarkClassifier, {}, tours),
+    "landmark, two sources": (LandmarkClassifier, {}, lambda: interleaved(tours())),
+    "landmark, no background": (LandmarkClassifier, {}, lambda: [p for p in tours() if p[1]]),
     "landmark, full": (LandmarkClassifier, {"max_views": 300}, lambda: tours(shuffled=True)),
 }
 
@@ -71,7 +78,7 @@ def trace(case):
     for bag, label in make_stream():
         said.append(repr(model.predict_proba_one(bag)))
         model.learn_one(bag, label)
-    stretches = ("".join(said[at : at + STRETCH]) for at in range(0, len(said), STRETCH))
+    stretches = ("".join(said[at : at + STRETCH]) for at in range(UNTRAINED, len(said), STRETCH))
     return " ".join(hashlib.sha256(text.encode()).hexdigest()[:8] for text in stretches)
 
 

@@ -6,6 +6,7 @@ import pytest
 from stream_gp._compiled import exp
 from stream_gp._geometry import frame, occupancy, sampling, shapes
 from stream_gp._geometry.neighbourhoods import draw_neighbourhoods
+from stream_gp._geometry.sparse import compact
 from stream_gp.regions import Regions
 
 
@@ -94,8 +95,24 @@ def test_a_bad_recipe_is_refused(bad):
 def test_placing_regions_agrees_with_plain_python():
     rng = np.random.default_rng(0)
     points = rng.random((30, 4))
-    arguments = points, sampling._cuts(points), rng.random((60, 15)), 0.0, np.inf, np.inf
-    np.testing.assert_equal(sampling._place(*arguments), sampling._place.py_func(*arguments))
+    arguments = points, sampling._cuts(points), rng.random((60, 15))
+    limits = 0.0, np.inf, np.inf
+    compiled = sampling._place(*arguments, np.arange(4), *limits)
+    np.testing.assert_equal(compiled, sampling._place.py_func(*arguments, np.arange(4), *limits))
+
+
+def test_sparse_boxes_are_the_same_regions_as_dense_ones():
+    rng = np.random.default_rng(0)
+    sample = rng.normal(size=(40, 100))
+    dense = sampling.Regions(count=300).draw([sample])
+    sparse = compact(dense)
+    points = np.concatenate([sample, 3 * sample, dense.cuts.T[::9]])
+    points[rng.random(points.shape) < 0.05] = np.nan
+    assert sparse.nbytes < dense.nbytes / 20
+    np.testing.assert_equal(sparse.contains(points), dense.contains(points))
+    np.testing.assert_equal(sparse.encode(points[:3]), dense.encode(points[:3]))
+    for index in range(0, 300, 7):
+        np.testing.assert_equal(vars(sparse.region(index)), vars(dense.region(index)))
 
 
 def test_frames_agree_with_sorting():

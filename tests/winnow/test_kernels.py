@@ -57,7 +57,7 @@ def test_many_learners_agree_with_one_at_a_time():
         claims = experts.blend(singly.weights, singly.learners, row, shares, 0.25)
         np.testing.assert_allclose(shares, 0.25 * worlds / worlds.sum() + 0.75 * views)
         assert claims == (0.25 * chance + 0.75 * 1.5 * views[1:] > 0.5).sum()
-        share = experts.teach_patterns(singly.weights, singly.learners, row, label, 1.0)
+        share = experts.teach(singly.weights, singly.learners, row, label, 1.0)
         assert share == pytest.approx(worlds[label] / worlds.sum())
     np.testing.assert_equal(singly.weights, together.weights)
 
@@ -67,4 +67,4 @@ def test_the_choice_agrees_with_sorting(threshold):
     for shares in np.random.default_rng(0).dirichlet(np.ones(4), 200):
         best = shares[1:].argmax() + 1
         leads = shares[best] / (shares[best] + np.delete(shares, best).max()) >= threshold
-        assert experts.choose(shares, threshold) == best * leads
+        assert experts.choose(shares, threshold)[0] == best * leads
