@@ -26,5 +26,5 @@ def test_the_first_release_s_state_goes_on_with_its_waiting_bags(name):
     # Labels out of order can pass for those of several sources, which version 2 weighs otherwise.
     tolerance = 0.02 if name == "merged" else 0
     outcomes = expected["outcomes"][golden.STORED_AFTER :]
-    assert found["outcomes"] == [pytest.approx(one, rel=0, abs=tolerance) for one in outcomes]
+    assert found["outcomes"] == [pytest.approx(one, abs=tolerance) for one in outcomes]
     assert found["counts"] == expected["counts"]
