@@ -7,8 +7,6 @@ from stream_gp._codecs.avro import Avro
 from stream_gp._events import RefusedError
 from stream_gp._ros.messages import Odometry, Reading
 
-_LARGEST_CLOUD_BYTES = 64 << 20  # two million points
-
 
 class Decoded(NamedTuple):
     message: Reading | Odometry | dict[str, Any]  # a dictionary may be a message of our own
@@ -18,8 +16,6 @@ class Decoded(NamedTuple):
 def decode(value: bytes | None, avro: Avro | None = None) -> Decoded:
     if not value:
         raise RefusedError("null_value", "the record has no value")
-    if len(value) > _LARGEST_CLOUD_BYTES:
-        raise RefusedError("too_large", f"{len(value)} bytes; the limit is {_LARGEST_CLOUD_BYTES}")
     if value.startswith(cdr.LITTLE_ENDIAN):
         return Decoded(cdr.message(value))
     if value.startswith(b"\0"):

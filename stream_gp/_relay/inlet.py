@@ -62,6 +62,8 @@ class Inlet:
     def _relay(self, record: Record) -> Relayed:
         to = self._to
         try:
+            if record.value_size > len(record.value or b""):
+                raise RefusedError("too_large", f"{record.size} bytes are too many to read")
             value, kind, time = self._translator.translate(self.topic, self.number, record)
             if (size := len(value) + len(to.key or b"")) > to.messages.max_bytes:
                 detail = f"its message has {size} bytes, above the topic's max.message.bytes"

@@ -1,5 +1,6 @@
-"""Turns one record of another system into one message of ours. It keeps no state."""
+"""Turns one record of another system into one message of ours."""
 
+import logging
 from typing import Any, NamedTuple
 
 import msgspec
@@ -15,8 +16,9 @@ from stream_gp._ros import poses
 from stream_gp._ros.clouds import Band
 from stream_gp._ros.readings import Mountings, in_robot_frame
 
-_BAG_FIELDS = {"points", "scan", "signature", "array"}
-_OUR_FIELDS = _BAG_FIELDS | {"label", "odometry", "rename", "forget"}
+log = logging.getLogger(__name__)
+
+_OUR_FIELDS = {"points", "scan", "signature", "array", "label", "odometry", "rename", "forget"}
 
 
 class Translation(NamedTuple):
@@ -32,6 +34,7 @@ class Translator:
     def __init__(self, settings: RelaySettings, mountings: Mountings, avro: Avro | None) -> None:
         self._robots, self._mountings, self._avro = RobotNames(settings), mountings, avro
         self._band = Band.parse(settings.height_band) if settings.height_band else None
+        self._unmounted: set[str] = set()  # the topics of which the log has said so
 
     def translate(self, topic: str, partition: int, record: Record) -> Translation:
         """Raises `RefusedError` if the record cannot be read."""
@@ -48,14 +51,25 @@ class Translator:
                 pose = poses.matrix(message.pose.pose.position, message.pose.pose.orientation)
                 kind, event = "odometry", Odometry(robot, time, poses.planar(pose))
             else:
-                mounting = self._mountings.of(f"{robot}/{frame}", robot, topic, ros_topic, frame)
-                mounting = poses.IDENTITY if mounting is None else mounting
+                mounting = self._mounting(robot, topic, ros_topic, frame)
                 reading = in_robot_frame(message, mounting, self._band)
                 kind = "scan" if isinstance(message, ros.LaserScan) else "cloud"
                 event = Bag(f"{topic}:{partition}:{record.offset}", reading, None, robot, time)
         except ValueError as error:
             raise RefusedError("invalid_points", str(error)) from None
         return Translation(messages.encode(event), kind, time)
+
+    def _mounting(self, robot: str, topic: str, ros_topic: str, frame: str) -> poses.Matrix:
+        mounting = self._mountings.of(f"{robot}/{frame}", robot, topic, ros_topic, frame)
+        if mounting is None and topic not in self._unmounted:
+            self._unmounted.add(topic)
+            log.warning(
+                "the sensor of %s is taken to sit at its robot's origin and face forward; "
+                "if it does not, give --mounting",
+                topic,
+                extra={"robot": robot, "frame": frame},
+            )
+        return poses.IDENTITY if mounting is None else mounting
 
     def _pass_on(
         self, fields: dict[str, Any], topic: str, key: bytes | None, recorded: float

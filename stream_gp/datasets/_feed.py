@@ -52,7 +52,7 @@ def read_feed(
     if not options.label_file:
         yield from _merged(files, options)
         return
-    intervals = LabelFile(options.label_file, options.labels)
+    intervals = LabelFile(options.label_file, options)
     yield from intervals.apply(_merged(files, options), files[0].name if len(files) == 1 else "")
     intervals.note_unused()
 
@@ -107,6 +107,7 @@ def _recognised(source: Source) -> Format | None:
 def _check_options(files: list[_File], options: ReadOptions) -> None:
     """An option that does nothing means that a file is not what the user thinks it is."""
     allowed = {"delay"}.union(*(file.format.options for file in files))
+    allowed |= {"labels", "decimal"} if options.label_file else set()
     for name in options.given():
         if name not in allowed:
             cause = f"{flag(name)} does not apply, since this is {files[0].format.name}"

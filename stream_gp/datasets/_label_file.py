@@ -13,10 +13,11 @@ import numpy as np
 from stream_gp._codecs import fields
 from stream_gp._codecs.messages import decode
 from stream_gp._events import Bag, RefusedError
-from stream_gp.datasets._labels import LabelKind, Labels
+from stream_gp._read_options import ReadOptions
+from stream_gp.datasets._labels import Labels
 from stream_gp.datasets._numbers import Numbers, is_number
 from stream_gp.datasets._records import Item, Verbatim
-from stream_gp.datasets._source import Source, quoted, readable
+from stream_gp.datasets._source import Line, Source, quoted, readable
 
 _NEEDED = ("start", "end", "label")
 _HEAD = 100  # lines in which the header is sought
@@ -27,10 +28,10 @@ _Row = tuple[int, dict[str, str]]  # a line's number, and its cells by heading
 class LabelFile:
     """Both ends of an interval are inside it. Where intervals overlap, the first row counts."""
 
-    def __init__(self, path: str | os.PathLike[str], kind: LabelKind | None = None) -> None:
+    def __init__(self, path: str | os.PathLike[str], options: ReadOptions) -> None:
         with Source(path) as source:
             delimiter, rows = _table(source)
-        self._source, labels = source, Labels(source, kind)
+        self._source, labels = source, Labels(source, options.labels)
         for line, row in rows:
             labels.note(line, row["label"])
         meanings = labels.meanings()
@@ -38,7 +39,10 @@ class LabelFile:
         if not rows:
             raise source.error(None, "there is no interval with a label")
         cells = [(line, row[name]) for line, row in rows for name in ("start", "end")]
-        numbers = Numbers.guess(source, cells, delimiter)
+        if options.decimal:
+            numbers = Numbers("." if options.decimal == "point" else ",", certain=True)
+        else:
+            numbers = Numbers.guess(source, cells, delimiter)
         times = np.array([_seconds(source, numbers, line, cell) for line, cell in cells])
         self._starts, self._ends = times[::2], times[1::2]
         self._lines = [line for line, _ in rows]
@@ -105,34 +109,46 @@ def _table(source: Source) -> tuple[str, list[_Row]]:
     """The delimiter is the one that sets the needed headings apart."""
     for top, line in islice(source.peek(), _HEAD):
         for delimiter in ",;\t| ":
-            header = [cell.casefold() for cell in _cells(source, top, line.lstrip("# "), delimiter)]
-            if set(_NEEDED) <= set(header):
-                return delimiter, list(_rows(source, top, header, delimiter))
+            for _, cells in _split(source, [(top, line.lstrip("# "))], delimiter):
+                header = [cell.casefold() for cell in cells]
+                if set(_NEEDED) <= set(header):
+                    return delimiter, list(_rows(source, top, header, delimiter))
     raise source.error(None, "a label file needs a header with the columns start, end and label")
 
 
 def _rows(source: Source, top: int, header: list[str], delimiter: str) -> Iterator[_Row]:
-    for name in (*_NEEDED, "robot"):
+    columns = (*_NEEDED, "robot")
+    for name in columns:
         if header.count(name) > 1:
             raise source.error(top, f"there are two columns named {name}")
-    width = max(i for i, name in enumerate(header, 1) if name in (*_NEEDED, "robot"))
-    for number, line in source:
-        cells = _cells(source, number, line, delimiter)
+    width = max(place for place, name in enumerate(header, 1) if name in columns)
+    below = (line for line in source if line[0] > top and not line[1].startswith("#"))
+    for number, cells in _split(source, below, delimiter, strict=True):
         is_header = [cell.casefold() for cell in cells] == header  # joined files repeat it
-        if number <= top or line.startswith("#") or is_header or not any(cells):
+        if is_header or not any(cells):
             continue
         if len(cells) < width or any(cells[len(header) :]):
-            raise source.error(number, f"there are {len(cells)} cells under {len(header)} headings")
+            cause = f"the header has {len(header)} cells, and this row has {len(cells)}"
+            raise source.error(number, cause)
         yield number, dict(zip(header, cells, strict=False))
 
 
-def _cells(source: Source, number: int, line: str, delimiter: str) -> list[str]:
-    line = readable(line.strip() if delimiter == " " else line)
+def _split(
+    source: Source, lines: Iterable[Line], delimiter: str, strict: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's cells, with the number of its last line: a quoted cell may span several."""
+    number = 0
+
+    def texts() -> Iterator[str]:
+        nonlocal number
+        for number, text in lines:  # noqa: B007
+            yield readable(text.strip(" ")) + "\n"
+
     try:
-        row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error as error:
-        raise source.error(number, f"this is no row of a table ({error})") from None
-    return [cell.strip() for cell in row]
+        for row in csv.reader(texts(), delimiter=delimiter, skipinitialspace=True, strict=strict):
+            yield number, [cell.strip() for cell in row]
+    except csv.Error:
+        raise source.error(number, "a quotation mark is unclosed, or out of place") from None
 
 
 def _seconds(source: Source, numbers: Numbers, line: int, cell: str) -> float:

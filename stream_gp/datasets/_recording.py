@@ -77,7 +77,7 @@ class Recording(base.Dataset):
             mounting=_listed(self.mounting),
             height_band=",".join(map(str, self.height_band or ())),
         )
-        intervals = LabelFile(self.label_file) if self.label_file else None
+        intervals = LabelFile(self.label_file, options) if self.label_file else None
         with Source(self.path) as source:
             source.robot = self.robot or source.robot
             for bag in ros.read(source, options, Discs(self.landmarks)):

@@ -68,11 +68,13 @@ def test_a_message_without_a_stamp_takes_its_records_time():
     assert relayed(ros.scan(0))["time"] == 1.5
 
 
-def test_a_mounting_is_found_by_robot_topic_or_frame():
+def test_a_mounting_is_found_by_robot_topic_or_frame(caplog):
     for name in ("r1/laser", "r1", "fleet.r5.scan", "/laser"):
         scan = relayed(SCAN, mounting=["9,9,0", f"{name}=0.3,0,1.5,flipped"])["scan"]
         assert (scan["mount"], scan["upside_down"]) == ([0.3, 0, 1.5], True)
     assert relayed(SCAN, mounting=["9,9,0", "r2=0,0,1"])["scan"]["mount"] == [9, 9, 0]
+    assert not caplog.text
+    assert "mount" not in relayed(SCAN)["scan"] and "give --mounting" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -92,7 +94,7 @@ def test_a_mounting_is_found_by_robot_topic_or_frame():
 )
 def test_the_robot_is_named_by_any_part_of_the_record(key, settings, robot, caplog):
     assert relayed(ros.as_rosbridge(SCAN, "/r4/scan"), key, **settings)["robot"] == robot
-    assert not caplog.text
+    assert "--robot-from" not in caplog.text
 
 
 def test_records_with_no_key_are_one_robots_and_the_log_says_so(caplog):

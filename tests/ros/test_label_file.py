@@ -32,7 +32,7 @@ def labels(tmp_path, read):
         "Visits\n\n" + CLEAN.replace(",", "\t").replace("start", " Start ") + "\t\t\n",
         CLEAN + CLEAN + f"{T0},{T0},\n",
         "label,note,end,start\n"
-        'dock,"by the door, left",2023-11-14T23:13:22+01:00,2023-11-14 22:13:20.5\n'
+        'dock,"by the door,\nleft",2023-11-14T23:13:22+01:00,2023-11-14 22:13:20.5\n'
         "False,,2023-11-14T22:13:24Z,2023-11-14T22:13:24Z\n",
     ],
 )
@@ -68,7 +68,7 @@ def test_intervals_that_miss_or_overlap_are_noted(labels, text, note, caplog):
         ("start,end,label\n2,1,dock\n", "line 2: the interval ends before it starts"),
         ("start,end,label\n01/02/2024,1,dock\n", "line 2: '01/02/2024' is neither"),
         ("start,end,label\n1,,dock\n", "line 2: '' is neither"),
-        ("start,end,label\n1,5,2,5,dock\n", "line 2: there are 5 cells under 3 headings"),
+        ("start,end,label\n1,5,2,5,dock\n", "line 2: the header has 3 cells, and this row has 5"),
     ],
 )
 def test_a_faulty_table_names_its_line(labels, text, cause):

@@ -37,6 +37,27 @@ def test_every_format_gives_the_same_messages(name, tmp_path, read):
     }
 
 
+@pytest.mark.parametrize(
+    ("name", "compression"),
+    [("a.bag", "BZ2"), ("a.bag", "LZ4"), ("a", "FILE"), ("a", "MESSAGE"), ("a.mcap", "STORAGE")],
+)
+def test_the_recorders_own_compression_is_read(name, compression, tmp_path, read):
+    messages = read(record(tmp_path / name, drive(50), compression))
+    assert [each["odometry"][0] for each in messages] == list(range(50))
+
+
+def test_a_database_that_the_recorder_left_open_is_noted(tmp_path, read, caplog):
+    path = record(tmp_path / "r1.db3", drive(2))
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+        with database:
+            database.execute(
+                "INSERT INTO messages SELECT id + 9, topic_id, 9e12, data FROM messages"
+            )
+        assert len(read(path)) == 2
+    assert "-wal file" in caplog.text and len(read(path)) == 4
+
+
 def test_several_recordings_are_one_feed_in_order_of_their_stamps(tmp_path, read):
     record(tmp_path / "a.bag", drive(3, T0 + 0.05))
     record(tmp_path / "b", drive(3))

@@ -116,7 +116,7 @@ def as_cdr(message, little_endian=True):
     return bytes(store.serialize_cdr(built, kind, little_endian=little_endian))
 
 
-def record(path, entries):
+def record(path, entries, compression=None):
     """Write (topic, message) or (topic, message, time recorded), and return the path to read.
 
     The path's suffix chooses the format; with none it is a rosbag2 folder. By default the
@@ -132,6 +132,10 @@ def record(path, entries):
     else:
         plugin = rosbag2.StoragePlugin["MCAP" if path.suffix == ".mcap" else "SQLITE3"]
         writer = rosbag2.Writer(folder, version=9, storage_plugin=plugin)
+    if compression and ros1:
+        writer.set_compression(writer.CompressionFormat[compression])
+    elif compression:
+        writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
     with writer:
         for number, (topic, message, *recorded) in enumerate(entries):
             kind = type_of(message)

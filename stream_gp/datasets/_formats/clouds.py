@@ -70,6 +70,9 @@ def _clouds(source: Source) -> Iterator[tuple[str, float | None, Points]]:
         yield name, _stamp(name), _points(source)
         return
     files = _files(source.path)
+    for other in sorted(set(files[0].parent.iterdir()) - set(files)):
+        if not other.name.startswith("."):
+            source.warn(None, f"passing over {other.name}, which is no cloud")
     stems_differ = len({path.stem for path in files}) == len(files)
     timed = list(zip(files, _times(files), strict=True))
     if all(time is not None for _, time in timed):
@@ -155,7 +158,7 @@ def _pcd(source: Source, data: bytes) -> np.ndarray:
 FORMAT = Format(
     name="a cloud of points",
     read=_read,
-    options={"id_prefix", "robot", "label_file", "labels", "untracked", "mounting", "height_band"},
+    options={"id_prefix", "robot", "label_file", "untracked", "mounting", "height_band"},
     claims=_claims,
     timed=True,
 )

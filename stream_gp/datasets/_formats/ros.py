@@ -126,7 +126,7 @@ FORMAT = Format(
     name="a ROS recording",
     read=read,
     options={
-        *("id_prefix", "robot", "label_file", "labels", "landmark", "map_frame", "max_range"),
+        *("id_prefix", "robot", "label_file", "landmark", "map_frame", "max_range"),
         *("untracked", "north_up", "emit", "scan_topic", "odom_topic", "mounting", "height_band"),
     },
     claims=_claims,

@@ -12,7 +12,7 @@ from stream_gp.datasets._rosbag import topics
 from stream_gp.datasets._rosbag.storage import BagFile, Entry
 from stream_gp.datasets._source import Source
 
-_SURVEYED = 2000  # messages of /tf in which every link is expected to appear, but for the map's
+_SURVEYED = 2000  # messages of /tf in which a robot's own links are expected to appear
 _BASES = ("base_link", "base_footprint")
 
 
@@ -118,8 +118,13 @@ class Rig:
             known = self._frames.parents
             new = [link for link in entry.message if frame_name(link.child_frame_id) not in known]
             self.add(entry._replace(message=new))
-            if number >= _SURVEYED and (not self._map_name or self._named(self._map_name)):
+            if number >= _SURVEYED and self._has_world_frames():
                 break
+
+    def _has_world_frames(self) -> bool:
+        """Odometry may start late, and localisation often does."""
+        has_odom = any("odom" in name.lower() for name in self._frames.parents.values())
+        return has_odom and bool(not self._map_name or self._named(self._map_name))
 
     def _frames_of(self, sensor: str) -> tuple[str, str]:
         """The odometry's frame, or "" if `/tf` has none, and the robot's."""

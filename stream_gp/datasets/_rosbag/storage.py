@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from rosbags import rosbag1, rosbag2
@@ -82,6 +83,10 @@ class BagFile:
 def open_bag(source: Source) -> Iterator[BagFile]:
     assert source.path
     is_ros1 = source.suffix == ".bag" and not source.is_folder
+    logs = source.path.glob("*.db3-wal") if source.is_folder else [Path(f"{source.path}-wal")]
+    if any(log.is_file() and log.stat().st_size for log in logs):
+        remark = "the recorder did not close it, so its last messages are in a -wal file, unread"
+        source.warn(None, f"{remark}; opening the .db3 with `sqlite3` merges that in")
     with _blamed_on(source, Counter()):
         reader = _Ros1Reader(source.path) if is_ros1 else rosbag2.Reader(source.path)
         reader.open()
