@@ -26,8 +26,8 @@ def text(name: Name, what: str, reason: Reason = "invalid_message") -> str:
 
 
 def text_bytes(name: str) -> int:
-    """The most memory that its characters take."""
-    return len(name) if name.isascii() else 4 * len(name)
+    """The most memory that its characters take, with the copy that Python keeps in UTF-8."""
+    return len(name) if name.isascii() else 8 * len(name)
 
 
 def check_time(time: float | None) -> None:

@@ -1,5 +1,6 @@
 """What belongs to one sequence of bags, and which sequences a site remembers."""
 
+import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -14,14 +15,14 @@ from stream_gp._state import pipeline as stored
 _UNTIMED_STEP = 0.1  # seconds that a bag with no time of its own is taken to last
 _LONGEST_STEP = 60.0  # so that one robot's clock being set does not silence all the others
 _BUSY = 10.0  # a robot heard within this many seconds is not displaced ahead of a newer one
-_ROBOT_BYTES = 4000
+_ROBOT_BYTES = 12_000  # allows for the longest name and last label
 
 
 class Robot:
     """One sequence of bags. The bags that name no robot are one too, with the name None."""
 
     def __init__(self, name: str | None, clock: float, settings: ModelSettings) -> None:
-        self.name = name
+        self.name = name and sys.intern(name)  # each of its recent bags refers to it
         self.last_label: Label = False
         self.clock = clock  # the site's, at this robot's newest bag
         self.time: float | None = None  # its own, at that bag

@@ -1,9 +1,13 @@
 """The mappings from raw readings to points, shared by the transformers and the service."""
 
+import functools
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from stream_gp._compiled import kernel
 
 Points = NDArray[np.float64]
 
@@ -48,15 +52,30 @@ def end_points(
     if step is None:
         step = 2 * np.pi / max(len(lengths), 1)
     first = (start or 0) + (heading or 0)
-    if not np.isfinite(first + step * len(lengths)):
+    if not math.isfinite(first + step * len(lengths)):
         raise ValueError("a scan's start, step and heading must be finite")
     if max_range is not None and not max_range > 0:
         raise ValueError("a scan's max_range must be positive")
-    beams = np.flatnonzero((lengths > 0) & (lengths < min(max_range or np.inf, 1e300)))
-    angles = first + step * beams
-    points: Points = np.column_stack([np.cos(angles), np.sin(angles)]) * lengths[beams, None]
-    # Machines differ in the last bit of a sine; rounding hides that, and halves a message.
-    return np.round(points, 6)
+    directions = _directions(float(first), float(step), len(lengths))
+    return _hits(np.ascontiguousarray(lengths), directions, min(float(max_range or np.inf), 1e300))
+
+
+@functools.lru_cache(maxsize=16)  # a laser's beams point the same way in every scan
+def _directions(first: float, step: float, count: int) -> Points:
+    angles = first + step * np.arange(count)
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+@kernel
+def _hits(lengths: Points, directions: Points, longest: float) -> Points:
+    """Machines differ in the last bit of a sine. Rounding to micrometres hides that."""
+    points, count = np.empty((len(lengths), 2)), 0
+    for beam, length in enumerate(lengths):
+        if 0 < length < longest:
+            for axis in range(2):
+                points[count, axis] = np.rint(directions[beam, axis] * length * 1e6) / 1e6
+            count += 1
+    return points[:count].copy()
 
 
 def _numbers(values: Any, what: str) -> Points:

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import zstandard
 
-from stream_gp._pipeline import Pipeline, Ration
+from stream_gp._pipeline import Pipeline, Ration, warm_up
+from stream_gp._settings import ModelSettings
 from stream_gp.datasets import Fleet
 from tests.support.feeds import SQUARE, counts, new_pipeline, save, send
 
@@ -26,6 +27,12 @@ FEEDS = {
 }
 
 
+@pytest.fixture(scope="module")
+def kernels():
+    warm_up(ModelSettings())
+
+
+@pytest.mark.usefixtures("kernels")
 @pytest.mark.parametrize("message", FEEDS.values(), ids=FEEDS)
 def test_nbytes_is_a_fair_upper_estimate(message):
     def fed():
@@ -34,7 +41,6 @@ def test_nbytes_is_a_fair_upper_estimate(message):
             assert not isinstance(send(pipeline, key, **fields), str)
         return pipeline
 
-    fed()  # loads the kernels
     tracemalloc.start()
     pipeline = fed()
     gc.collect()
@@ -111,7 +117,6 @@ def test_snapshots_of_a_laser_feed_are_smaller_than_twice_its_input(tracked, del
         if number % 50 == 49:
             parts = filter(None, save(pipeline, store).values())
             written += sum(len(zstandard.compress(data, 1)) for data in parts) * (number >= 500)
-    print(written / read)
     assert written < 2 * read
     assert Pipeline.restore(store).export(None) == pipeline.export(None)
 

@@ -204,3 +204,15 @@ def test_a_bug_is_not_reported_as_the_sender_s_mistake(monkeypatch):
     monkeypatch.setattr("stream_gp._pipeline.merging._turned", lambda *_: int("bug"))
     with pytest.raises(ValueError, match="bug"):
         send(pipeline, id=0, points=SQUARE, odometry=[0, 0, 0])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_beams_kernel_agrees_with_numpy(seed):
+    random = np.random.default_rng(seed)
+    ranges, (start, step) = random.uniform(-2, 40, 500), random.normal(size=2)
+    ranges[::9] = np.nan
+    beams = np.flatnonzero((ranges > 0) & (ranges < 30))
+    angles = start + step * beams
+    expected = np.column_stack([np.cos(angles), np.sin(angles)]) * ranges[beams, None]
+    found = points(ranges=ranges.tolist(), start=start, step=step, max_range=30)
+    assert np.array_equal(found, expected.round(6))

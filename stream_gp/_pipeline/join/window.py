@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from stream_gp._events import Label, Points
+from stream_gp._pipeline.checks import text_bytes
 from stream_gp._pipeline.join.paging import numbered, pages_of
 from stream_gp._places.types import Fix
 from stream_gp._state import expect
@@ -17,7 +18,7 @@ from stream_gp._state.pipeline import WINDOW_PAGE, Waiting, WindowPage
 
 _PAGE = 256  # bags
 _ENTRY_BYTES = 380  # of memory for an entry with its fix, beside the characters of its id
-_CHARACTER_BYTES = 4  # at most
+_ROBOT_BYTES = 800  # for each robot that has an entry, beside the characters of its name
 _STORED_BYTES = 64  # about what an entry takes in a page
 _FIX = struct.Struct("<qdd")
 
@@ -81,10 +82,11 @@ class Window:
         if entry.robot is not None:
             if entry.robot not in self.by_robot:
                 self.by_robot[entry.robot] = deque()
+                self.nbytes += _ROBOT_BYTES + text_bytes(entry.robot)
             self.by_robot[entry.robot].append(entry)
         self.next += 1
         self.waiting += entry.waiting
-        self.nbytes += _ENTRY_BYTES + _CHARACTER_BYTES * len(entry.id)
+        self.nbytes += _ENTRY_BYTES + text_bytes(entry.id)
 
     def settle(self, entry: Entry) -> None:
         """A waiting bag has had its label. Its id stays taken."""
@@ -106,9 +108,10 @@ class Window:
             self.by_robot[entry.robot].popleft()
             if not self.by_robot[entry.robot]:
                 del self.by_robot[entry.robot]
+                self.nbytes -= _ROBOT_BYTES + text_bytes(entry.robot)
         self.oldest += 1
         self.waiting -= entry.waiting
-        self.nbytes -= _ENTRY_BYTES + _CHARACTER_BYTES * len(entry.id)
+        self.nbytes -= _ENTRY_BYTES + text_bytes(entry.id)
         return entry
 
     def waiting_entries(self) -> Iterator[Entry]:
