@@ -100,7 +100,7 @@ def _check_outputs(
             raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
         if path.is_dir():
             raise ValueError(f"cannot write {path}: it is a folder")
-        for source in map(Path, filter(None, [*named, path is not save and load])):
+        for source in map(Path, filter(None, [*named, None if path is save else load])):
             if path.exists() and source.exists() and path.samefile(source):
                 raise ValueError(f"{path} is an input file, and would be overwritten")
             if source.resolve() in path.resolve().parents:
@@ -116,6 +116,9 @@ def _check_outputs(
 @contextmanager
 def _lines_to(path: Path | None) -> Iterator[Callable[[bytes], object]]:
     """The file is opened at the first line, so that a bad input spoils no earlier output."""
+    if path is None:
+        yield lambda line: None
+        return
     with ExitStack() as stack:
-        opened = cache(lambda: path and stack.enter_context(path.open("wb")))
-        yield lambda line: path and opened().write(line)
+        opened = cache(lambda: stack.enter_context(path.open("wb")))
+        yield lambda line: opened().write(line)

@@ -83,7 +83,7 @@ def passes(bags: Sequence[Bag], count: int, random: np.random.Generator | None) 
 def folds(
     bags: Sequence[Bag], count: int, random: np.random.Generator
 ) -> Iterator[tuple[list[Bag], list[Bag]]]:
-    """For each fold, the labelled bags to learn from and those held out. They are dealt at random."""
+    """Deal the labelled bags at random. For each fold, give the others and then its own."""
     labelled = [bag for bag in bags if bag.label is not None]
     if len(labelled) < count:
         raise ValueError(f"--folds {count} needs that many labelled bags, not {len(labelled)}")

@@ -123,6 +123,8 @@ class Columns:
         except ValueError as error:
             hint = "; if this is no coordinate, give it to --label-column or --ignore-column"
             numeric = any(map(is_number, self._cells(j)))
+            if is_absent(cell):
+                hint, numeric = ", or if each row is a whole scan or bag, give --row", False
             raise ValueError(f"in {self._name(j)}, {error}{'' if numeric else hint}") from None
 
     def _roles(self, layout: Layout, used: list[int]) -> tuple[int | None, int | None, set[int]]:
