@@ -10,7 +10,7 @@ from stream_gp._keys import key_name
 from stream_gp._learner import CLASSIFIERS, Learner
 from stream_gp._pipeline import Pipeline, model_files
 from stream_gp._pipeline.build import new_learner
-from stream_gp._pipeline.model import restore_tracker
+from stream_gp._places.site import TrackedSite
 from stream_gp._read_options import ReadOptions
 from stream_gp._settings import ModelSettings
 from stream_gp._state.model_file import CLASSIFIER
@@ -101,7 +101,7 @@ class SavedModel:
             "landmarks": [],
         }
         if self.file.tracked:
-            site = restore_tracker(self.file.parts, facts["threshold"])
+            site = TrackedSite.restore(self.file.parts)
             facts |= {"landmarks": [*site.landmarks], "scans": site.scans, "robots": [*site.robots]}
         if learner := self._learner:
             facts["landmarks"] = list(dict.fromkeys([*facts["landmarks"], *learner.landmarks]))

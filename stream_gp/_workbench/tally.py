@@ -31,7 +31,7 @@ class Tally:
     def add(self, key: bytes, said: Verdict | Sighting, label: Label) -> None:
         self._pairs[label, said.label] += 1
         # How many thresholds the likeliest landmark reached, and what naming it would have meant.
-        likeliest, reach = getattr(said, "runner_up", None) or (False, 0.0)
+        likeliest, reach = said.runner_up or (False, 0.0)
         reached = bisect_right(self._thresholds, reach)
         self._shares[reached, label is not False, likeliest == label] += 1
         if self._last.get(key) != label:

@@ -59,7 +59,10 @@ def read_arrays(
 def _bags(origin: Origin, arrays: dict[str, Any]) -> list[_Bag]:
     labels, ids = _take_list(arrays, _LABELS), _take_list(arrays, _IDS)
     first = next(iter(arrays.values()), np.empty(0))
-    if len(arrays) == 1 and first.ndim == 2 and ids and len(ids) == first.shape[0]:
+    if len(arrays) == 1 and first.ndim == 2 and ids:
+        if len(ids) != first.shape[0]:
+            cause = f"there are {len(ids)} ids for a matrix of {first.shape[0]} rows"
+            raise origin.error(None, f"{cause}, where each row is a point")
         return _grouped(origin, first, ids, labels)
     if len(arrays) == 1 and first.ndim == 3:
         arrays = {str(number): matrix for number, matrix in enumerate(first)}

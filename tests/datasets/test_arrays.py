@@ -74,7 +74,7 @@ class Trap:
         (npz(a=A * 1j), "other than real numbers"),
         (npz(a=A, b=B * np.inf), "bag 2: point 1 has a NaN or infinite coordinate"),
         (mat(data=A), "it needs the variables 'features', 'bag_ids'"),
-        (mat(features=POINTS, bag_ids=[[1, 2]]), "'bag_ids' must say which rows"),
+        (mat(features=POINTS, bag_ids=[[1, 2]]), "2 ids for a matrix of 3 rows"),
         (LAYOUTS["Andrews"][:-20], "damaged or cut short"),
         (b"MATLAB 7.3 MAT-file" + bytes(200), "-v7"),
     ],

@@ -75,7 +75,7 @@ def test_mistakes_are_named_before_anything_is_read(saved, tmp_path):
     ]:
         with pytest.raises((ValueError, OSError), match=cause):
             next(Inputs(list(map(str, paths)), ReadOptions(**options)).records())
-    assert len(feed(one, other, label_column="label", max_range=9)) == 2
+    assert len(feed(one, other, label_column="label", north_up=True)) == 2
 
 
 @pytest.mark.parametrize("kind", ["gz", "bz2", "xz", "zst"])
@@ -89,14 +89,14 @@ def test_compression_is_known_by_content(saved, tmp_path, kind):
 
 
 def test_blank_lines_take_no_memory_and_have_a_limit(saved, monkeypatch):
-    monkeypatch.setattr("stream_gp.datasets._source._MOST_BLANK_LINES", 200_000)
-    path = saved(gzip.compress(b" \n" * 200_000 + TABLE.encode()))
+    monkeypatch.setattr("stream_gp.datasets._source._MOST_BLANK_LINES", 50_000)
+    path = saved(gzip.compress(b" \n" * 50_000 + TABLE.encode()))
     feed(saved(TABLE, "warm"))
     tracemalloc.start()
     try:
         assert len(feed(path)) == 1
-        assert tracemalloc.get_traced_memory()[1] < 4 << 20
+        assert tracemalloc.get_traced_memory()[1] < 2 << 20
     finally:
         tracemalloc.stop()
-    with pytest.raises(ValueError, match="line 1: more than 200,000 blank lines"):
-        feed(saved(gzip.compress(b"\n" * 200_001 + TABLE.encode())))
+    with pytest.raises(ValueError, match="line 1: more than 50,000 blank lines"):
+        feed(saved(gzip.compress(b"\n" * 50_001 + TABLE.encode())))

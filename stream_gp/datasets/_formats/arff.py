@@ -23,6 +23,7 @@ from stream_gp.datasets._spool import FileBag, Piece, gather
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 _VALUE = re.compile(rf"""[ ]*({_QUOTED}|[^,\t'"%]*+)[ ]*(\t*,\t*|\t+|%.*|$)""")
+_WORD = re.compile(rf"""{_QUOTED}|%.*|[^\s,%'"]+|['"]""")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
@@ -170,13 +171,15 @@ def _values(source: Source, number: int, text: str, names: list[str]) -> list[st
     while more:
         value = _VALUE.match(text, position)
         if not value:
-            raise source.error(number, "a quotation mark is not closed: is the line cut short?")
+            break
         values.append(_unquoted(value[1].strip()))
         position, more = value.end(), value[2][:1] in (",", "\t")
     if len(values) < len(names):  # Weka parts values by spaces as well as by commas
-        spaced = re.findall(rf"{_QUOTED}|%.*|[^\s,%]+", text)
-        spaced = [_unquoted(value) for value in spaced if not value.startswith("%")]
-        values = spaced if len(spaced) == len(names) else values
+        words = [word for word in _WORD.findall(text) if not word.startswith("%")]
+        if len(words) == len(names) and not {"'", '"'} & set(words):
+            return list(map(_unquoted, words))
+    if more:
+        raise source.error(number, "a quotation mark is not closed: is the line cut short?")
     if len(values) == len(names) + 1 and re.fullmatch(r"\{[\d.]+\}", values[-1]):
         raise source.error(number, "the row has a weight, which a message cannot carry")
     if len(values) != len(names):
