@@ -19,7 +19,7 @@ kafka: .venv/.dev
 	exec $(BIN)/python -m tests.support.broker
 
 soak: .venv/.dev
-	STREAM_GP_KILLS=50 $(BIN)/python -m pytest tests/kafka/test_crashes.py -k sigkill
+	$(BIN)/python -m tests.kafka.soak $(ARGS)
 
 # DATA is the folder of public data files; without it only the simulated streams run.
 benchmark: .venv/.dev

@@ -131,3 +131,97 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: stream-gp, instance: "2"}
             exp_annotations: {summary: A worker does not answer.}
+
+  - name: a worker that leaves discovery fires, but the surge of a rolling update does not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="stream-gp",instance="1"}', values: 1x70}
+      - {series: 'up{job="stream-gp",instance="2"}', values: 1x11 stale}
+      - {series: 'up{job="stream-gp",instance="3"}', values: _x10 1x14 stale}
+    alert_rule_test:
+      - {alertname: StreamGPDown, eval_time: 20m}
+      - alertname: StreamGPDown
+        eval_time: 27m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: stream-gp}
+            exp_annotations: {summary: A worker does not answer.}
+      - {alertname: StreamGPDown, eval_time: 60m}
+
+  - name: two deployments with the same key are told apart
+    interval: 1m
+    input_series:
+      - {series: 'stream_gp_cumulative_mistakes{model="a",topic="x",instance="1"}', values: 7x10}
+      - {series: 'stream_gp_cumulative_mistakes{model="a",topic="y",instance="2"}', values: 9x10}
+      - {series: 'stream_gp_predictions_total{model="a",topic="x"}', values: 0+90000x10}
+      - {series: 'stream_gp_rejected_total{reason="invalid_json",topic="x"}', values: 0+10x10}
+      - {series: 'stream_gp_rejected_total{reason="invalid_json",topic="y"}', values: 0+10x10}
+      - {series: 'stream_gp_rejected_total{reason="invalid_key",topic="y"}', values: 0x10}
+      - {series: 'stream_gp_topic_partitions{topic="x",instance="1"}', values: 6x10}
+      - {series: 'stream_gp_partitions{topic="x",instance="1"}', values: 4x10}
+      - {series: 'stream_gp_topic_partitions{topic="y",instance="2"}', values: 2x10}
+      - {series: 'stream_gp_partitions{topic="y",instance="2"}', values: 2x10}
+    alert_rule_test:
+      - {alertname: StreamGPSplitModel, eval_time: 10m}
+      - alertname: StreamGPRejecting
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: invalid_json, topic: "y"}
+            exp_annotations:
+              summary: Records are being refused as invalid_json. See the rejected topic.
+      - alertname: StreamGPPartitionsUnserved
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: x}
+            exp_annotations: {summary: No worker serves 2 of the partitions of x.}
+
+  - name: a worker's own troubles fire, and a blip does not
+    interval: 1m
+    input_series:
+      - {series: 'stream_gp_kafka_up{instance="1"}', values: 1 0 1 0 0 0}
+      - {series: 'stream_gp_healthy{instance="2"}', values: 1 1 1 0 0 0}
+      - {series: 'stream_gp_memory_pressure{instance="1"}', values: 0 0 1 0 0 0}
+      - {series: 'stream_gp_memory_pressure{instance="2"}', values: 0 1 2 3 3 3}
+    alert_rule_test:
+      - {alertname: StreamGPKafkaUnreachable, eval_time: 2m}
+      - alertname: StreamGPKafkaUnreachable
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: "1"}
+            exp_annotations: {summary: A worker cannot reach Kafka. Its log says why.}
+      - alertname: StreamGPStuck
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: "2"}
+            exp_annotations: {summary: "A worker can reach Kafka, but makes no progress."}
+      - alertname: StreamGPMemoryShort
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: "1"}
+            exp_annotations:
+              summary: A worker is near its memory budget, and sheds bags that await labels.
+      - alertname: StreamGPMemoryFull
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: "2"}
+            exp_annotations:
+              summary: >-
+                A worker refuses new keys, and has stopped learning. Raise --max-memory-mb, or add
+                workers.
+
+  - name: each landmark whose surroundings changed has its own alert
+    interval: 1m
+    input_series:
+      - series: stream_gp_drift_active{model="a",signal="change",symptom="changed_surroundings",landmark="dock"}
+        values: 1x3
+      - series: stream_gp_drift_active{model="a",signal="change",symptom="changed_surroundings",landmark="hall"}
+        values: 1x3
+    alert_rule_test:
+      - alertname: StreamGPDrift
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels:
+              {severity: warning, model: a, signal: change, symptom: changed_surroundings, landmark: dock}
+            exp_annotations: {summary: "a has drifted: changed_surroundings, mostly at dock."}
+          - exp_labels:
+              {severity: warning, model: a, signal: change, symptom: changed_surroundings, landmark: hall}
+            exp_annotations: {summary: "a has drifted: changed_surroundings, mostly at hall."}

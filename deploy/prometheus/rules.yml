@@ -1,7 +1,9 @@
-# Models move between workers, so every rule on a model aggregates the instance away.
+# Models move between workers, so every rule on a model aggregates the instance away. Alerts
+# keep the labels that tell one deployment from another.
 groups:
   - name: stream-gp-recording
     rules:
+      # These add up all deployments.
       - record: model:stream_gp_predictions:rate5m
         expr: sum by (model) (rate(stream_gp_predictions_total[5m]))
       - record: model:stream_gp_labels:rate5m
@@ -15,15 +17,35 @@ groups:
       - record: job:stream_gp_latency_seconds:p99_5m
         expr: histogram_quantile(0.99, sum by (job, le) (rate(stream_gp_latency_seconds_bucket[5m])))
 
+  - name: stream-gp-recording-by-deployment
+    rules:
+      - record: group_model:stream_gp_predictions:rate5m
+        expr: sum by (job, namespace, topic, group, model) (rate(stream_gp_predictions_total[5m]))
+      - record: group_model:stream_gp_labels:rate5m
+        expr: sum by (job, namespace, topic, group, model) (rate(stream_gp_labels_total[5m]))
+      - record: group_model:stream_gp_mistakes_per_label:ratio_rate5m
+        expr: >-
+          sum by (job, namespace, topic, group, model) (rate(stream_gp_mistakes_total[5m]))
+          / group_model:stream_gp_labels:rate5m
+      - record: group_model:stream_gp_label_delay_bags:mean5m
+        expr: >-
+          sum by (job, namespace, topic, group, model) (rate(stream_gp_label_delay_bags_total[5m]))
+          / group_model:stream_gp_labels:rate5m
+      - record: group:stream_gp_latency_seconds:p99_5m
+        expr: >-
+          histogram_quantile(
+            0.99, sum by (job, namespace, topic, group, le) (rate(stream_gp_latency_seconds_bucket[5m]))
+          )
+
   - name: stream-gp-models
     rules:
       # On a fast feed an alarm can come and go between two scrapes; the counter catches those.
       - alert: StreamGPDrift
         expr: >-
-          max by (model, signal, symptom, landmark) (
+          max by (job, namespace, topic, group, model, signal, symptom, landmark) (
             stream_gp_drift_active == 1
             or stream_gp_drift_active
-              and on (model, signal) increase(stream_gp_drift_alarms_total[5m]) > 0
+              and on (job, instance, model, signal) increase(stream_gp_drift_alarms_total[5m]) > 0
           )
         labels: {severity: warning}
         annotations:
@@ -33,8 +55,8 @@ groups:
 
       - alert: StreamGPLandmarkMissed
         expr: >-
-          max by (model, landmark) (stream_gp_landmark_recall) < 0.5
-          and max by (model, landmark) (avg_over_time(stream_gp_landmark_recall[1h])) > 0.8
+          max by (job, namespace, topic, group, model, landmark) (stream_gp_landmark_recall) < 0.5
+          and max by (job, namespace, topic, group, model, landmark) (avg_over_time(stream_gp_landmark_recall[1h])) > 0.8
         for: 30s
         labels: {severity: warning}
         annotations:
@@ -43,8 +65,8 @@ groups:
       # This one needs no labels: a landmark that has changed stops being matched.
       - alert: StreamGPLandmarkVanished
         expr: >-
-          max by (model, landmark) (stream_gp_landmark_match_rate)
-          < 0.5 * max by (model, landmark) (
+          max by (job, namespace, topic, group, model, landmark) (stream_gp_landmark_match_rate)
+          < 0.5 * max by (job, namespace, topic, group, model, landmark) (
             quantile_over_time(0.1, stream_gp_landmark_match_rate[1h] offset 1m)
           )
         for: 20s
@@ -53,7 +75,7 @@ groups:
           summary: "{{ $labels.model }} has all but stopped matching {{ $labels.landmark }}."
 
       - alert: StreamGPIncoherent
-        expr: max by (model) (stream_gp_coherency_violation_rate) > 0.1
+        expr: max by (job, namespace, topic, group, model) (stream_gp_coherency_violation_rate) > 0.1
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -64,8 +86,8 @@ groups:
       # Classifiers that have gone blind agree with each other, so coherency would not show this.
       - alert: StreamGPMatchesStopped
         expr: >-
-          max by (model) (stream_gp_match_rate)
-          < 0.1 * max by (model) (avg_over_time(stream_gp_match_rate[1h]))
+          max by (job, namespace, topic, group, model) (stream_gp_match_rate)
+          < 0.1 * max by (job, namespace, topic, group, model) (avg_over_time(stream_gp_match_rate[1h]))
         for: 30s
         labels: {severity: warning}
         annotations:
@@ -73,15 +95,17 @@ groups:
 
       - alert: StreamGPLabelsLost
         expr: >-
-          sum by (model) (rate(stream_gp_expired_labels_total[5m]))
-          > 0.1 * model:stream_gp_labels:rate5m
+          sum by (job, namespace, topic, group, model) (rate(stream_gp_expired_labels_total[5m]))
+          > 0.1 * group_model:stream_gp_labels:rate5m
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "Labels for {{ $labels.model }} find no bag. Check their ids, and --window."
 
       - alert: StreamGPSplitModel
-        expr: count by (model) (stream_gp_cumulative_mistakes) > 1 or stream_gp_split_models > 0
+        expr: >-
+          count by (job, namespace, topic, group, model) (stream_gp_cumulative_mistakes) > 1
+          or stream_gp_split_models > 0
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -89,17 +113,61 @@ groups:
 
   - name: stream-gp-workers
     rules:
+      # A worker that leaves service discovery has no `up` at all, so the workers are also counted
+      # against the most that ran for five minutes on end. Scaling down fires it for half an hour.
       - alert: StreamGPDown
-        expr: up{job="stream-gp"} == 0 or absent(up{job="stream-gp"})
+        expr: >-
+          up{job="stream-gp"} == 0 or absent(up{job="stream-gp"})
+          or count by (job, namespace) (up{job="stream-gp"}) < max_over_time(
+            min_over_time(count by (job, namespace) (up{job="stream-gp"})[5m:10s])[30m:30s]
+          )
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: A worker does not answer.
 
+      # The lag is unknown then, and keeps its last value.
+      - alert: StreamGPKafkaUnreachable
+        expr: stream_gp_kafka_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A worker cannot reach Kafka. Its log says why.
+
+      - alert: StreamGPStuck
+        expr: stream_gp_healthy == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A worker can reach Kafka, but makes no progress.
+
+      - alert: StreamGPPartitionsUnserved
+        expr: >-
+          max by (job, namespace, topic, group) (stream_gp_topic_partitions)
+          - sum by (job, namespace, topic, group) (stream_gp_partitions) > 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: "No worker serves {{ $value }} of the partitions of {{ $labels.topic }}."
+
+      - alert: StreamGPMemoryShort
+        expr: max_over_time(stream_gp_memory_pressure[5m]) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: A worker is near its memory budget, and sheds bags that await labels.
+
+      - alert: StreamGPMemoryFull
+        expr: max_over_time(stream_gp_memory_pressure[5m]) > 1
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            A worker refuses new keys{{ if gt $value 2.0 }}, and has stopped learning{{ end }}.
+            Raise --max-memory-mb, or add workers.
+
       - alert: StreamGPLagging
         expr: >-
-          max by (partition) (stream_gp_lag_records) > 10000
-          and max by (partition) (deriv(stream_gp_lag_records[5m])) >= 0
+          max by (job, namespace, topic, group, partition) (stream_gp_lag_records) > 10000
+          and max by (job, namespace, topic, group, partition) (deriv(stream_gp_lag_records[5m])) >= 0
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -107,8 +175,11 @@ groups:
 
       - alert: StreamGPRejecting
         expr: >-
-          sum by (reason) (rate(stream_gp_rejected_total[5m]))
-          > 0.01 * scalar(sum(model:stream_gp_predictions:rate5m) or vector(0))
+          sum by (job, namespace, topic, group, reason) (rate(stream_gp_rejected_total[5m]))
+          > 0
+          unless sum by (job, namespace, topic, group, reason) (rate(stream_gp_rejected_total[5m]))
+          <= ignoring (reason) group_left ()
+          0.01 * sum without (model) (group_model:stream_gp_predictions:rate5m)
         for: 5m
         labels: {severity: warning}
         annotations:

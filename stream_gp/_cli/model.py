@@ -1,6 +1,5 @@
 """`stream-gp model`: the models that a group keeps in Kafka."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,10 +7,14 @@ import typer
 
 from stream_gp._cli.options import with_settings
 from stream_gp._kafka.settings import GroupSettings, KafkaSettings
+from stream_gp._keys import key_named
+from stream_gp._settings import ModelSettings
 
 app = typer.Typer(no_args_is_help=True, help="Export, seed, reset or recover served models.")
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="A model, as stream_gp.save writes it.")]
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="From evaluate --save, or stream_gp.save.")
+]
 Key = Annotated[str, typer.Option(help="The record key that names the model.")]
 Number = Annotated[
     int | None, typer.Option("--partition", min=0, help="Its partition, if not the usual one.")
@@ -29,11 +32,11 @@ def export(
     number: Number = None,
 ) -> None:
     """Save a key's model, as of the last commit, to a file that stream_gp.load opens."""
-    from stream_gp import _storage
     from stream_gp._kafka import models, session
+    from stream_gp._storage import ModelFile
 
     with session.connect(kafka, group.group, create=False) as opened:
-        _storage.save(_storage.loads(models.export(opened, os.fsencode(key), number)), file)
+        ModelFile.loads(models.export(opened, key_named(key), number)).write(file)
     print(f"Exported {key!r} to {file}.")
 
 
@@ -48,16 +51,18 @@ def seed(
     wait: Wait = 10,
 ) -> None:
     """Replace a key's model by a saved one, after the records that the key has had so far."""
-    from stream_gp import _storage
     from stream_gp._geometry.bags import positional
     from stream_gp._kafka import models, session
+    from stream_gp._learner import Learner
+    from stream_gp._storage import ModelFile
 
-    model = _storage.load(file)
+    model = ModelFile.read(file)
+    names = () if model.tracked else tuple(Learner.restore(model.parts).features)
     with session.connect(kafka, group.group) as opened:
-        done = models.seed(opened, os.fsencode(key), number, _storage.dumps(model), wait)
+        done = models.seed(opened, key_named(key), number, model.dumps(), wait)
     print(f"Seeded {key!r}." if done else _queued(kafka.topic, wait))
-    if model._names != positional(len(model._names)):
-        print(f"Messages must give each point's coordinates in the order {list(model._names)}.")
+    if names != positional(len(names)):
+        print(f"Messages must give each point's coordinates in the order {list(names)}.")
 
 
 @app.command()
@@ -77,20 +82,23 @@ def reset(
         raise ValueError("give either --key or --all")
     with session.connect(kafka, group.group, create=False) as opened:
         if key is None:
-            recovery.recover(opened, print, keep_models=False)
+            recovery.recover(opened, print, None)
         else:
-            done = models.reset(opened, os.fsencode(key), number, wait)
+            done = models.reset(opened, key_named(key), number, wait)
             print(f"Reset {key!r}." if done else _queued(kafka.topic, wait))
 
 
 @app.command()
 @with_settings
-def recover(kafka: KafkaSettings, group: GroupSettings) -> None:
-    """After a worker has halted, keep all that can be kept and say what could not."""
+def recover(kafka: KafkaSettings, group: GroupSettings, model: ModelSettings) -> None:
+    """After a worker has halted, keep all that can be kept and say what could not.
+
+    The model's settings are used only to replay a partition whose stored settings are damaged.
+    """
     from stream_gp._kafka import recovery, session
 
     with session.connect(kafka, group.group, create=False) as opened:
-        recovery.recover(opened, print)
+        recovery.recover(opened, print, model)
 
 
 def _queued(topic: str, wait: float) -> str:

@@ -1,5 +1,6 @@
 """`stream-gp serve`."""
 
+import ctypes
 import gc
 import logging
 import signal
@@ -10,11 +11,13 @@ import typer
 
 from stream_gp import _logs
 from stream_gp._cli.options import with_settings
-from stream_gp._kafka.errors import BrokerError, Halt
+from stream_gp._kafka.errors import BrokerError, BugError, Halt
 from stream_gp._kafka.settings import GroupSettings, KafkaSettings, WorkerSettings
-from stream_gp._settings import MetricsSettings, ModelSettings
+from stream_gp._settings import MetricsSettings, ModelSettings, SettingsError
 
 log = logging.getLogger(__name__)
+
+_M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 @with_settings
@@ -39,25 +42,47 @@ def serve(
     signal.signal(signal.SIGTERM, on_signal)
     signal.signal(signal.SIGINT, on_signal)
     _logs.configure(worker.log_level)
+    _tune_threads()
 
     from stream_gp._kafka.session import connect
     from stream_gp._kafka.worker import Worker
     from stream_gp._monitoring import Monitor, serve_http
     from stream_gp._pipeline import warm_up
 
-    monitor = Monitor()
+    monitor = Monitor(topic=kafka.topic, group=group.group)
     monitor.ready = lambda: False
+    monitor.set_state("joining")
     with serve_http(monitor, metrics) as url, connect(kafka, group.group) as session:
         log.info("started", extra={"topic": kafka.topic, "group": group.group, "url": url})
-        warm_up(model)  # before joining, so that no partition waits for the compiler
-        # A batch is thousands of short-lived objects. By default the collector would walk them
-        # again and again, and now and then all of numba and river too.
-        gc.freeze()
-        gc.set_threshold(100_000)
-        serving = True
         try:
+            monitor.set_state("compiling")
+            warm_up(model)  # before joining, so that no partition waits for the compiler
+            # A batch is thousands of short-lived objects. By default the collector would walk them
+            # again and again, and now and then all of numba and river too.
+            gc.freeze()
+            gc.set_threshold(100_000)
+            serving = True
+            monitor.set_state("joining")
             Worker(session, worker, model, monitor).run(stop)
-        except (Halt, BrokerError) as error:
-            log.error("%s", error)
+        except Exception as error:
+            _log_failure(error)
             raise typer.Exit(1) from error
     log.info("stopped")
+
+
+def _log_failure(error: Exception) -> None:
+    if isinstance(error, Halt | BrokerError | SettingsError):
+        log.error("%s", error)
+        return
+    place = vars(error) if isinstance(error, BugError) else {}
+    cause = error.__cause__ if place else error
+    log.critical("stopped by a bug in stream-gp: %r", cause, exc_info=cause, extra=place)
+
+
+def _tune_threads() -> None:
+    """Each partition has threads that talk to Kafka, beside the one that computes."""
+    sys.setswitchinterval(0.001)  # a commit waits for its turn dozens of times
+    threading.stack_size(2 << 20)
+    # glibc would give threads heaps of their own, and what one frees no other could use.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)

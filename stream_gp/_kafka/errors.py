@@ -1,4 +1,4 @@
-"""The two ways in which work on Kafka fails."""
+"""The ways in which work on Kafka fails."""
 
 
 class BrokerError(OSError):
@@ -7,3 +7,11 @@ class BrokerError(OSError):
 
 class Halt(ValueError):
     """Trying again cannot help, and going on would be wrong. The message names the way out."""
+
+
+class BugError(Exception):
+    """Our own code failed at a record. Its cause is the original exception."""
+
+    def __init__(self, partition: int, offset: int) -> None:
+        super().__init__(f"at offset {offset} of partition {partition}")
+        self.partition, self.offset = partition, offset

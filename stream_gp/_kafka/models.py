@@ -3,8 +3,11 @@
 from stream_gp._kafka import requests
 from stream_gp._kafka.client import default_partition
 from stream_gp._kafka.partition import Partition
+from stream_gp._kafka.restore import restore
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.state import Request
+from stream_gp._keys import key_name
+from stream_gp._settings import ModelSettings
 
 
 def export(session: Session, key: bytes, number: int | None) -> bytes:
@@ -17,8 +20,12 @@ def export(session: Session, key: bytes, number: int | None) -> bytes:
 
 
 def seed(session: Session, key: bytes, number: int | None, model: bytes, wait: float) -> bool:
+    """Try it on a copy first, so that an unfit model is refused even if no worker is running."""
     partition = _find(session, key, number)
     number = partition.number if partition else _candidates(session, key, number)[0]
+    partition = partition or restore(session, number, ModelSettings())
+    if partition and (refusal := partition.pipeline.seed(key, model)):
+        raise ValueError(f"the worker refused: {refusal.detail}")
     return requests.submit(session, number, Request(key, model), wait)
 
 
@@ -32,7 +39,7 @@ def reset(session: Session, key: bytes, number: int | None, wait: float) -> bool
 def _find(session: Session, key: bytes, number: int | None) -> Partition | None:
     session.check_topics()
     for candidate in _candidates(session, key, number):
-        partition = Partition.restore(session, candidate)
+        partition = restore(session, candidate, ModelSettings())
         if partition and key in partition.pipeline.models:
             return partition
     return None
@@ -49,5 +56,6 @@ def _candidates(session: Session, key: bytes, number: int | None) -> list[int]:
 
 
 def _absent(session: Session, key: bytes) -> ValueError:
-    name = key.decode(errors="replace")
-    return ValueError(f"the group {session.topics.group} has no model for the key {name!r}")
+    return ValueError(
+        f"the group {session.topics.group} has no model for the key {key_name(key)!r}"
+    )

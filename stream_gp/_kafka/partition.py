@@ -1,155 +1,165 @@
 """One partition's pipeline, with the records that publish its work and store its state."""
 
 import logging
+import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 
-import msgspec
-
-from stream_gp._archive import FormatError
-from stream_gp._kafka import requests, stamps
-from stream_gp._kafka.client import Batch, Output, Topic, default_partition
-from stream_gp._kafka.errors import Halt
+from stream_gp._kafka import footprints, requests, stamps
+from stream_gp._kafka.client import Cursor, Output, Record, default_partition
+from stream_gp._kafka.errors import BrokerError, BugError, Halt
 from stream_gp._kafka.rejected import rejection
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.state import MANIFEST, PART, PROGRESS, Manifest, Progress, Store, digest
-from stream_gp._pipeline import Pipeline, Prediction, Refusal
+from stream_gp._keys import key_name
+from stream_gp._pipeline import Pipeline, Prediction, Ration, Refusal
 from stream_gp._settings import ModelSettings, SettingsError
 from stream_gp._storage import LEARNER_VERSION
 
 log = logging.getLogger(__name__)
 
+# Called with the bytes that a restore holds so far. It may wait, or raise to interrupt.
+Check = Callable[[int], None]
+
+_OUTPUT_BYTES = 400  # what an output takes in memory, beside its key and value
+
 
 class Partition:
-    """Memory runs ahead of Kafka until the outputs are committed. If they are not, drop it."""
+    """Memory runs ahead of Kafka until the transaction is committed. If it is not, drop this."""
 
     def __init__(self, session: Session, store: Store, pipeline: Pipeline, offset: int) -> None:
         self.number = store.partition
         self.pipeline = pipeline
         self.offset = offset  # of the next record
+        self.checksum = 0  # of the predictions since the snapshot
+        self.digests: dict[str, bytes] = {}  # of the stored parts
+        self.unsaved: dict[str, bytes] = {}  # parts that the pipeline takes for stored
+        self.must_snapshot = True  # since a replay could not repeat what has happened
+        self.request: Record | None = None  # a marker that the next transaction carries out
+        self.records = self.output_bytes = 0  # since the last transaction
+        self.read_bytes = self.written_bytes = 0  # of input and of state, in all
+        self.committed_offset = self.snapshot_offset = offset
         self._session, self._topics, self._store = session, session.topics, store
-        self._checksum = 0  # of the predictions since the snapshot
-        self._digests: dict[str, bytes] = {}  # of the stored parts
-        self._progress_offset = self._snapshot_offset = offset
-        self._must_snapshot = True
+        self._predictions: list[Output] = []
+        self._rejections: list[Output] = []
         self._warned = False
-
-    @classmethod
-    def fresh(cls, session: Session, number: int, settings: ModelSettings) -> "Partition":
-        """Start at the oldest record, unless the group's offset shows that state was lost."""
-        if session.group_offset(number) is not None:
-            raise session.topics.halt("the group has read it, but its state is missing", number)
-        store = Store(session.topics.state, number)
-        return cls(session, store, Pipeline(settings), session.kept(number).start)
-
-    @classmethod
-    def restore(
-        cls, session: Session, number: int, heed: Callable[[], None] = lambda: None
-    ) -> "Partition | None":
-        """Load the snapshot and replay up to the last commit. None if nothing is stored."""
-        topics = session.topics
-        store = Store(topics.state, number)
-        store.read(session.reader, heed=heed)
-        if store.is_blank():
-            return None
-        try:
-            progress, manifest = store.decode(PROGRESS, Progress), store.decode(MANIFEST, Manifest)
-            parts = {
-                name: store.part(name, expected) for name, expected in manifest.digests.items()
-            }
-            pipeline = Pipeline.restore(parts)
-        except FormatError as error:
-            raise topics.halt(f"its snapshot is damaged ({error})", number) from error
-        if problem := _mismatch(topics.input, session.kept(number), manifest, progress):
-            raise topics.halt(problem, number)
-        self = cls(session, store, pipeline, manifest.offset)
-        self._digests = manifest.digests
-        self.replay(progress.offset, heed)
-        upgraded = manifest.learner != LEARNER_VERSION
-        if self._checksum != progress.checksum or (upgraded and progress.offset > manifest.offset):
-            log.warning(
-                "the replay ran on other arithmetic than the published predictions did; nothing "
-                "is lost or learned twice, but the totals may differ from an undisturbed run's",
-                extra={"partition": number, "learners": [manifest.learner, LEARNER_VERSION]},
-            )
-        self._must_snapshot = upgraded or progress.offset > manifest.offset
-        return self
-
-    def replay(self, end: int, heed: Callable[[], None] = lambda: None) -> None:
-        """Process again, with no output, records whose outcomes were committed."""
-        offsets = range(self.offset, end)
-        for records in self._session.reader.scan(self._topics.input.name, self.number, offsets):
-            heed()
-            for record in records:
-                if not (record.headers and requests.is_marker(record)):
-                    outcome = self.pipeline.process(record.key, record.value)
-                    if isinstance(outcome, Prediction):
-                        self._checksum = zlib.crc32(outcome.value, self._checksum)
-        self.offset = self._progress_offset = end
 
     def adopt(self, settings: ModelSettings) -> None:
         try:
-            self._must_snapshot |= self.pipeline.adopt(settings)
+            self.must_snapshot |= self.pipeline.adopt(settings)
         except SettingsError as error:
             raise Halt(
                 f"{error}: put them back, or drop every model with "
                 f"{self._topics.command('reset --all')}"
             ) from error
 
-    def process(self, batch: Batch) -> list[Output]:
-        """The predictions and the rejections of a batch."""
-        outputs: list[Output] = []
-        topics, pipeline, models = self._topics, self.pipeline, len(self.pipeline.models)
-        topic, number = topics.predictions.name, self.number % topics.predictions.partitions
-        harmless = stamps.harmless(topics.predictions)
-        for record in batch.records:
-            outcome: Prediction | Refusal | None
+    def obey(self, ration: Ration) -> None:
+        if ration != self.pipeline.ration:
+            self.pipeline.ration, self.must_snapshot = ration, True
+
+    def replay(self, end: int, check: Check = lambda _: None) -> None:
+        """Process again, with no output, records whose outcomes were committed."""
+        offsets = range(self.offset, end)
+        for records in self._session.reader.scan(self._topics.input.name, self.number, offsets):
+            for record in records:
+                check(self.pipeline.nbytes)
+                if not (record.headers and requests.is_marker(record)):
+                    self._apply(record)
+        self.offset = self.committed_offset = end
+
+    def process(self, cursor: Cursor, deadline: float, max_bytes: float, max_output: int) -> None:
+        """Take fetched records until the time is up, or the pipeline or the outputs are full."""
+        pipeline, models = self.pipeline, len(self.pipeline.models)
+        topic = self._topics.predictions
+        name, number, harmless = topic.name, self.number % topic.partitions, stamps.harmless(topic)
+        for record in cursor:
+            self.records += 1
+            self.read_bytes += record.size
             if record.headers and requests.is_marker(record):
-                done, outcome = requests.carry_out(self._session, self.number, record, pipeline)
-                outputs += done
-                self._must_snapshot |= bool(done)
-            else:
-                outcome = pipeline.process(record.key, record.value)
+                self.request = record
+                break
+            outcome = self._apply(record)
             if isinstance(outcome, Prediction):
-                self._checksum = zlib.crc32(outcome.value, self._checksum)
-                output = Output(topic, number, record.key, outcome.value, record.timestamp)
+                output = Output(name, number, record.key, outcome.value, record.timestamp)
                 if record.timestamp not in harmless:
                     headers = [(stamps.ORIGINAL, b"%d" % record.timestamp)]
                     output = output._replace(timestamp=None, headers=headers)
-                outputs.append(output)
+                self._predictions.append(output)
+                self.output_bytes += _OUTPUT_BYTES + len(outcome.value)
             elif outcome is not None:
-                outputs.append(
-                    rejection(topics.rejected, topics.input.name, self.number, record, outcome)
-                )
-        self.offset = batch.next_offset
+                self._reject(record, outcome)
+            full = pipeline.nbytes > max_bytes or self.output_bytes > max_output
+            if full or time.monotonic() > deadline:
+                break
+        self.offset = cursor.offset
         if len(pipeline.models) > models and not self._warned:
             self._warn_of_strays(list(pipeline.models)[models:])
-        return outputs
 
-    def checkpoint(self, snapshot: bool) -> tuple[list[Output], bool]:
-        """The records that store our place, and whether they hold a snapshot too."""
-        snapshot = self._must_snapshot or (snapshot and self.offset > self._snapshot_offset)
-        if not snapshot and self.offset == self._progress_offset:
-            return [], False
-        blobs = self._snapshot() if snapshot else {}
-        blobs[PROGRESS] = Progress(self.offset, self._checksum)
-        self._progress_offset = self.offset
-        return self._store.write(blobs), snapshot
+    def transaction(self, snapshot: bool) -> Iterator[Output]:
+        """The state's records and then the outputs, so that a snapshot holds up no reader.
 
-    def _snapshot(self) -> dict[str, bytes | msgspec.Struct | None]:
-        blobs: dict[str, bytes | msgspec.Struct | None] = {}
-        for name, data in self.pipeline.snapshot().items():
-            blobs[PART + name] = data
+        A snapshot is made as it is sent, a key at a time. Nothing else may use the partition until
+        the last record has been taken.
+        """
+        try:
+            for output in self._state(snapshot):
+                self.written_bytes += len(output.key or b"") + len(output.value or b"")
+                yield output
+        except (BrokerError, Halt):
+            raise
+        except Exception as error:
+            raise BugError(self.number, self.offset) from error
+        if self._predictions:
+            last = self._predictions.pop()
+            footprint = footprints.header(self._topics, self.number, self.offset)
+            self._predictions.append(last._replace(headers=[*(last.headers or ()), footprint]))
+        yield from self._predictions
+        yield from self._rejections
+        self._predictions, self._rejections = [], []
+        self.committed_offset, self.records, self.output_bytes = self.offset, 0, 0
+
+    def _apply(self, record: Record) -> Prediction | Refusal | None:
+        seconds = record.timestamp / 1000 if record.timestamp >= 0 else None
+        try:
+            outcome = self.pipeline.process(record.key, record.value, seconds)
+        except Exception as error:
+            raise BugError(self.number, record.offset) from error
+        if isinstance(outcome, Prediction):
+            self.checksum = zlib.crc32(outcome.value, self.checksum)
+        return outcome
+
+    def _reject(self, record: Record, refusal: Refusal) -> None:
+        topics = self._topics
+        output = rejection(topics.rejected, topics.input.name, self.number, record, refusal)
+        self._rejections.append(output)
+        self.output_bytes += _OUTPUT_BYTES * len(output.headers or ()) + record.size
+
+    def _state(self, snapshot: bool) -> Iterator[Output]:
+        if marker := self.request:
+            done, refusal = requests.carry_out(self._session, self.number, marker, self.pipeline)
+            self.request = None
+            self.must_snapshot |= bool(done)
+            if refusal:
+                self._reject(marker, refusal)
+            yield from done
+        if snapshot or self.must_snapshot:
+            yield from self._snapshot()
+        yield from self._store.write({PROGRESS: Progress(self.offset, self.checksum)})
+
+    def _snapshot(self) -> Iterator[Output]:
+        pipeline, source = self.pipeline, self._topics.input
+        for name, data in chain(self.unsaved.items(), pipeline.changed_parts()):
+            yield from self._store.write({PART + name: data})
             if data is None:
-                self._digests.pop(name, None)
+                self.digests.pop(name, None)
             else:
-                self._digests[name] = digest(data)
-        source = self._topics.input
-        blobs[MANIFEST] = Manifest(
-            self.offset, source.id, source.partitions, LEARNER_VERSION, self._digests
-        )
-        self._checksum, self._snapshot_offset, self._must_snapshot = 0, self.offset, False
-        return blobs
+                self.digests[name] = digest(data)
+        self.unsaved = {}
+        stored = self.digests, pipeline.nbytes, pipeline.ration
+        manifest = Manifest(self.offset, source.id, source.partitions, LEARNER_VERSION, *stored)
+        yield from self._store.write({MANIFEST: manifest})
+        self.checksum, self.snapshot_offset, self.must_snapshot = 0, self.offset, False
 
     def _warn_of_strays(self, keys: list[bytes]) -> None:
         for key in keys:
@@ -159,18 +169,7 @@ class Partition:
                     "a key is not on the partition that Java's producer and ours choose; if it "
                     "also arrives on another, it has two models and labels will miss their bags. "
                     "Give every record a key, and librdkafka partitioner=murmur2_random",
-                    extra={"partition": self.number, "model": key.decode(), "usual": usual},
+                    extra={"partition": self.number, "model": key_name(key), "usual": usual},
                 )
                 self._warned = True
                 return
-
-
-def _mismatch(source: Topic, kept: range, manifest: Manifest, progress: Progress) -> str | None:
-    """Why the input is not the one that the snapshot was made from, if it is not."""
-    if source.has_replaced(manifest.topic_id) or progress.offset > kept.stop:
-        return "the topic was replaced or cut back since its state was stored"
-    if manifest.partitions != source.partitions:
-        return f"the partition count has changed to {source.partitions}"
-    if manifest.offset < kept.start:
-        return f"offsets {manifest.offset} to {kept.start - 1} have left retention unsaved"
-    return None

@@ -11,11 +11,11 @@ from contextlib import closing
 
 import msgspec
 
-from stream_gp._archive import FormatError
 from stream_gp._kafka.client import Output, Record, Writer
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.state import REQUEST, Request, Store
 from stream_gp._pipeline import Pipeline, Refusal
+from stream_gp._state import FormatError
 
 MARKER = "stream_gp.request"  # the header that tells a marker from a message
 _REFUSED = "stream_gp.refused"  # on the request's tombstones
@@ -63,7 +63,8 @@ def carry_out(
         marker = msgspec.json.decode(record.value or b"", type=_Marker)
         if marker.group != session.topics.group:
             return [], None
-        store.read(session.reader, marker.offset)
+        with session.with_own_reader() as own:
+            store.read(own.reader, marker.offset, only=REQUEST + marker.request)
         request = store.decode(REQUEST + marker.request, Request)
     except (msgspec.DecodeError, FormatError, UnicodeDecodeError, RecursionError) as error:
         return [], pipeline.refuse("invalid_command", f"the request cannot be read: {error}")

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stream_gp._kafka.client import Cluster, Reader, Writer
 from stream_gp._kafka.settings import KafkaSettings
 from stream_gp._kafka.topics import Topics, open_all, state_name
+
+_LINGER_MS = 10  # a scan stops at a known offset, so it need not wait for records
 
 
 @dataclass
@@ -15,6 +17,12 @@ class Session:
     cluster: Cluster
     reader: Reader
     topics: Topics
+
+    @contextmanager
+    def with_own_reader(self) -> Iterator["Session"]:
+        """A session for another thread, since a reader serves only one."""
+        with closing(Reader(self.settings, _LINGER_MS)) as reader:
+            yield replace(self, reader=reader)
 
     def fence(self, number: int) -> Writer:
         """Become the only writer of a partition's state. An unfinished transaction is undone."""
@@ -31,7 +39,7 @@ class Session:
         """Stop if the input or the state topic is no longer the one that we opened."""
         source, state = self.topics.input, self.topics.state
         for known in (source, state):
-            topic = self.cluster.describe(known.name)
+            topic = self.cluster.describe(known.name, expected=True)
             if topic is None or topic.has_replaced(known.id):
                 raise self.topics.halt(f"topic {known.name} was deleted")
             if known is source and topic.partitions != known.partitions:
@@ -49,5 +57,5 @@ def connect(settings: KafkaSettings, group: str, create: bool = True) -> Iterato
         if not known and cluster.group_offset(group, topic, 0) is None:
             raise ValueError(f"the group {group} has never served the topic {topic}")
         topics = open_all(cluster, settings, group)
-        with closing(Reader(settings, linger_ms=10)) as reader:
+        with closing(Reader(settings, _LINGER_MS)) as reader:
             yield Session(settings, cluster, reader, topics)

@@ -60,6 +60,11 @@ class KafkaSettings(Settings, frozen=True):
     ] = None
     kerberos_service: Annotated[str, Meta(description="The brokers' service name.")] = "kafka"
 
+    @property
+    def patience(self) -> float:
+        """Seconds without progress after which a worker is stuck."""
+        return 4 * self.timeout
+
     def __repr__(self) -> str:
         return f"<KafkaSettings for {self.topic} on {self.bootstrap_servers}>"  # and no password
 

@@ -14,9 +14,12 @@ from typing import Annotated, TypeVar
 import msgspec
 import zstandard
 
-from stream_gp._archive import FORMAT, FormatError
 from stream_gp._kafka.client import Output, Reader, Record, Topic
-from stream_gp._kafka.errors import Halt
+from stream_gp._pipeline import Ration
+from stream_gp._state import DamagedError, NewerError
+
+# Of the records. Format 2 holds parts that the first release would take for damaged, and discard.
+FORMAT = 2
 
 PROGRESS = "progress"
 MANIFEST = "manifest"
@@ -46,6 +49,8 @@ class Manifest(msgspec.Struct):
     partitions: int
     learner: int
     digests: dict[str, bytes]  # of every part, changed or not
+    nbytes: int = 0  # that the pipeline takes in memory
+    ration: Ration = Ration()  # under which the records that follow are processed
 
 
 class Request(msgspec.Struct):
@@ -56,7 +61,8 @@ class Request(msgspec.Struct):
 
 
 def digest(data: bytes) -> bytes:
-    return hashlib.sha256(data).digest()
+    """Short, since every snapshot lists them all. It only has to tell a part from older ones."""
+    return hashlib.sha256(data).digest()[:8]
 
 
 class Store:
@@ -65,30 +71,40 @@ class Store:
     def __init__(self, topic: Topic, partition: int) -> None:
         self._topic = topic
         self.partition = partition
+        self.nbytes = 0  # of the records that have been absorbed, and not replaced
         self._read: dict[str, dict[int, bytes]] = defaultdict(dict)
         self._indices: dict[str, set[int]] = defaultdict(set)  # of the records that are live
 
-    def absorb(self, records: Iterable[Record]) -> None:
+    def absorb(self, records: Iterable[Record], only: str | None = None) -> None:
         for record in records:
             name, _, index = (record.key or b"").decode("latin-1").rpartition("#")
             if not (index.isascii() and index.isdigit() and len(index) < 9):
                 continue  # not ours; were it once, the manifest will miss it
+            if only not in (None, name):
+                continue
+            self.nbytes -= len(self._read[name].pop(int(index), b""))
             if record.value is None:
-                self._read[name].pop(int(index), None)
                 self._indices[name].discard(int(index))
             else:
                 self._read[name][int(index)] = record.value
                 self._indices[name].add(int(index))
+                self.nbytes += len(record.value)
 
-    def read(self, reader: Reader, start: int = 0, heed: Callable[[], None] = lambda: None) -> None:
-        """Absorb the partition from an offset to its end. `heed` may raise to interrupt."""
+    def read(
+        self,
+        reader: Reader,
+        start: int = 0,
+        only: str | None = None,
+        check: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Absorb the partition, or `only` one blob, from an offset on. `check` may raise."""
         # Twice, since compaction may meanwhile have removed chunks in favour of later ones.
         for _ in range(2):
             span = reader.span(self._topic.name, self.partition)
             offsets, start = range(max(start, span.start), span.stop), max(start, span.stop)
             for records in reader.scan(self._topic.name, self.partition, offsets):
-                heed()
-                self.absorb(records)
+                check()
+                self.absorb(records, only)
 
     def names(self, prefix: str = "") -> list[str]:
         return [name for name, live in self._indices.items() if live and name.startswith(prefix)]
@@ -104,25 +120,25 @@ class Store:
         while not stream.eof:  # any further chunk is stale: compaction took its tombstone
             index = len(pieces)
             if index not in chunks:
-                raise FormatError(f"chunk {index} of {name} is missing")
+                raise DamagedError(f"chunk {index} of {name} is missing")
             try:
                 pieces.append(stream.decompress(self._unwrap(name, index, chunks[index])))
             except zstandard.ZstdError as error:
-                raise FormatError(f"{name} cannot be decompressed") from error
+                raise DamagedError(f"{name} cannot be decompressed") from error
         return b"".join(pieces)
 
     def part(self, name: str, expected: bytes) -> bytes:
         """A part of the snapshot, which must have the expected digest unless that is empty."""
         data = self.take(PART + name)
-        if expected and digest(data) != expected:
-            raise FormatError(f"{PART}{name} is not the one that the manifest lists")
+        if expected and not expected.startswith(digest(data)):  # format 1 kept longer ones
+            raise DamagedError(f"{PART}{name} is not the one that the manifest lists")
         return data
 
     def decode(self, name: str, kind: type[T]) -> T:
         try:
             return msgspec.msgpack.decode(self.take(name), type=kind)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise FormatError(f"{name} cannot be decoded: {error}") from error
+            raise DamagedError(f"{name} cannot be decoded: {error}") from error
 
     def write(self, blobs: Mapping[str, bytes | msgspec.Struct | None]) -> list[Output]:
         """The records that store these blobs, or delete those that are None."""
@@ -147,14 +163,34 @@ class Store:
     def _unwrap(self, name: str, index: int, value: bytes) -> bytes:
         checksum, body = value[: _CHECKSUM.size], value[_CHECKSUM.size :]
         if len(body) < _FORMAT.size or checksum != _checksum(_key(name, index), body):
-            raise FormatError(f"chunk {index} of {name} fails its checksum")
+            raise DamagedError(f"chunk {index} of {name} fails its checksum")
         (version,) = _FORMAT.unpack_from(body)
         if version > FORMAT:
-            raise Halt(
+            raise NewerError(
                 f"{self._topic.name} holds format {version}, and this release reads format "
                 f"{FORMAT}: upgrade stream_gp, or start afresh with another --group"
             )
         return body[_FORMAT.size :]
+
+
+class Parts(Mapping[str, bytes]):
+    """A snapshot's parts. Each can be read once, so that it is not held beside its model."""
+
+    def __init__(self, store: Store, digests: dict[str, bytes], check: Callable[[], None]) -> None:
+        self._store, self._digests, self._check = store, digests, check
+
+    def __getitem__(self, name: str) -> bytes:
+        self._check()
+        return self._store.part(name, self._digests[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._digests
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._digests)
+
+    def __len__(self) -> int:
+        return len(self._digests)
 
 
 def _key(name: str, index: int) -> bytes:

@@ -3,13 +3,15 @@
 import re
 from typing import NamedTuple
 
+from stream_gp._codecs.sizes import MAX_RECORD_BYTES
 from stream_gp._kafka.client import Cluster, Layout, Topic
 from stream_gp._kafka.errors import Halt
 from stream_gp._kafka.settings import KafkaSettings
 from stream_gp._settings import SettingsError
 
 _LEAST_MESSAGE_BYTES = 1 << 16
-_INPUT = {"max.message.bytes": str(8 << 20)}  # the broker's 1 MB would refuse legal bags
+# The broker's own limit of 1 MB would refuse legal bags. The rest is for a key and headers.
+_INPUT = {"max.message.bytes": str(MAX_RECORD_BYTES + (16 << 10))}
 _STATE = {
     # A restore reads all that is not yet compacted, and the open segment never is.
     "segment.ms": "120000",

@@ -1,40 +1,33 @@
-"""The worker: takes over the partitions that the group gives it, and commits batch after batch."""
+"""The worker: takes over the partitions that the group gives it, and serves them in turn.
+
+One thread processes records, a slice of time for each partition. Whatever waits for Kafka, that is
+commits, snapshots and take-overs, runs on other threads and holds up only its own partition.
+"""
 
 import logging
 import threading
 import time
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from typing import Any
 
-from prometheus_client import Counter, Gauge, Summary
-
-from stream_gp._kafka.client import Batch, Membership, Reader, Writer
+from stream_gp._kafka.budget import Budget
+from stream_gp._kafka.claim import Claim
+from stream_gp._kafka.client import Membership, Reader
 from stream_gp._kafka.errors import BrokerError
-from stream_gp._kafka.partition import Partition
+from stream_gp._kafka.lookout import Lookout
+from stream_gp._kafka.roster import Roster
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.settings import WorkerSettings
+from stream_gp._kafka.vitals import Vitals
 from stream_gp._monitoring import Monitor
 from stream_gp._settings import ModelSettings
 
 log = logging.getLogger(__name__)
 
-_RETRY_SECONDS = 1
-_INSPECT_SECONDS = 5
-_SNAPSHOT_SHARE = 0.1  # of the time, at most, however large the models are
-
-
-class _Interrupted(Exception):
-    """The partition that is being restored is no longer wanted."""
-
-
-@dataclass
-class _Claim:
-    partition: Partition
-    writer: Writer
-    lease: object
-    snapshot_due: float
+_ROUND_SECONDS = 0.1  # shared among the partitions that have records
+_GLANCE_SECONDS = 0.01  # the longest wait for a commit before looking for records again
+_THREADS = 64
 
 
 class Worker:
@@ -44,145 +37,186 @@ class Worker:
         self, session: Session, settings: WorkerSettings, model: ModelSettings, monitor: Monitor
     ) -> None:
         self._session, self._settings, self._model = session, settings, model
-        self._claims: dict[int, _Claim] = {}
-        self._connected = True
-        self._beat = self._retry_at = self._inspect_at = time.monotonic()
-        self._monitor, registry = monitor, monitor.registry
-        self._restores = Summary(
-            "stream_gp_restore_seconds", "Time to take over a partition.", registry=registry
-        )
-        self._failures = Counter(
-            "stream_gp_transactions_failed", "Commits that failed.", registry=registry
-        )
-        owned = Gauge("stream_gp_partitions", "Partitions being served.", registry=registry)
-        owned.set_function(lambda: len(self._claims))
+        self._monitor, self._vitals = monitor, Vitals(monitor.registry)
+        self._budget = Budget(settings.max_memory_mb)
+        self._beat = time.monotonic()
 
     def run(self, stop: threading.Event) -> None:
         """Serve until `stop` is set, and then store everything."""
-        kafka, group = self._session.settings, self._session.topics.group
+        session, settings, budget = self._session, self._settings, self._budget
         with ExitStack() as stack:
-            self._stop = stop
-            self._feed = stack.enter_context(closing(Reader(kafka)))
-            self._member = Membership(kafka, group, self._settings.session_timeout)
-            stack.callback(self._member.close)
-            self._committers = stack.enter_context(ThreadPoolExecutor(16))
-            stack.callback(lambda: self._drop(self._claims))
-            self._monitor.ready, self._monitor.healthy = self._is_ready, self._is_healthy
-            while not stop.is_set():
-                self._beat = time.monotonic()
-                self._attend()
-                self._serve()
-            self._release(self._claims)
+            reader = Reader(session.settings, max_bytes=budget.batch_bytes)
+            self._feed = stack.enter_context(closing(reader))
+            member = Membership(session.settings, session.topics.group, settings.session_timeout)
+            self._member = stack.enter_context(closing(member))
+            self._threads = stack.enter_context(ThreadPoolExecutor(_THREADS))
+            self._lookout = Lookout(session, self._threads)
+            self._roster = Roster(session, member, budget, self._model)
+            self._claims: dict[int, Claim] = {}
+            stack.callback(self._abandon)
+            self._publish_vitals()
+            while not stop.is_set() or self._claims:
+                self._round(stop.is_set())
 
-    def _is_ready(self) -> bool:
-        leases = self._member.leases
-        return self._connected and leases is not None and leases.keys() == self._claims.keys()
+    def _round(self, stopping: bool) -> None:
+        self._beat = time.monotonic()
+        self._monitor.beat()
+        self._lookout.attend(idle=self._member.leases == {})
+        self._follow_group(stopping)
+        self._fetch()
+        self._finish_commits()
+        self._process()
+        self._start_commits()
+        self._describe(stopping)
 
-    def _is_healthy(self) -> bool:
-        return time.monotonic() - self._beat < 360
+    def _follow_group(self, stopping: bool) -> None:
+        leases = self._member.leases or {}
+        for number, claim in self._claims.items():
+            claim.leaving |= stopping or leases.get(number) is not claim.lease
+        if taken := self._roster.attend(self._threads, self._claims.keys(), stopping):
+            partition, seconds = taken.partition, taken.seconds
+            number, source = partition.number, self._session.topics.input.name
+            cursor = self._feed.add(source, number, partition.offset)
+            claim = Claim(taken, cursor, self._settings.snapshot_interval)
+            self._monitor.attach(number, partition.pipeline)
+            self._claims[number] = claim
+            self._member.report(number, partition.offset)
+            self._vitals.restores.observe(seconds)
+            facts = {"offset": partition.offset, "models": len(partition.pipeline.models)}
+            log.info("serving", extra={"partition": number, **facts, "seconds": round(seconds, 3)})
 
-    def _serve(self) -> None:
+    def _fetch(self) -> None:
+        """Wait for records or for a thread, unless there is work."""
+        claims = self._claims.values()
+        working = any(claim.has_work for claim in claims) and self._may_process()
+        jobs: list[Future[Any] | None] = [self._roster.running, *(c.commit for c in claims)]
+        running = [job for job in jobs if job]
+        if running and not working:
+            wait(running, _GLANCE_SECONDS, FIRST_COMPLETED)
         try:
-            self._commit(self._feed.poll())
+            self._feed.fetch(0 if working or running else _ROUND_SECONDS)
         except BrokerError as error:
-            self._back_off(error)
-            self._drop(self._claims)
+            log.warning("%s", error)
+            for claim in claims:
+                claim.failed = True
 
-    def _commit(self, batches: dict[int, Batch], final: bool = False) -> None:
-        """A transaction for each partition: its outputs, its next offset, and maybe a snapshot."""
-        started = time.monotonic()
-        commits = {}
-        for number, batch in batches.items():
-            claim = self._claims[number]
-            self._monitor.set_lag(number, batch.lag)
-            outputs = claim.partition.process(batch)
-            processed = time.monotonic()
-            state, snapshot = claim.partition.checkpoint(final or started >= claim.snapshot_due)
-            if state:
-                commit = self._committers.submit(claim.writer.commit, state + outputs)
-                commits[number] = commit, snapshot, processed
-        for number, (commit, snapshot, processed) in commits.items():
-            claim = self._claims[number]
-            try:
-                commit.result()
-            except BrokerError as error:
-                self._failures.inc()
-                self._back_off(error, partition=number)
-                self._drop([number])
+    def _may_process(self) -> bool:
+        outputs = sum(claim.partition.output_bytes for claim in self._claims.values())
+        return outputs <= self._budget.batch_bytes and self._headroom() >= 0
+
+    def _headroom(self) -> float:
+        return min(self._budget.headroom(), self._roster.headroom()) if self._budget.settled else -1
+
+    def _process(self) -> None:
+        budget = self._budget
+        self._ration()
+        working = [c for c in self._claims.values() if c.has_work and not c.partition.request]
+        for claim in sorted(working, key=lambda claim: claim.worked):
+            if not self._may_process():
+                return
+            grown = claim.work(_ROUND_SECONDS / len(working), self._headroom(), budget.batch_bytes)
+            budget.held += grown
+            self._roster.grown += grown
+
+    def _ration(self) -> None:
+        """Step until memory is within the budget. A pipeline that is being committed must wait."""
+        budget, claims = self._budget, self._claims.values()
+        while True:
+            obeyed = [claim.obey(budget.ration) for claim in claims]
+            budget.held = sum(claim.nbytes for claim in claims)
+            if not (all(obeyed) and budget.adjust()):
+                return
+
+    def _start_commits(self) -> None:
+        claims = list(self._claims.values())
+        cramped = not self._may_process()
+        for claim in claims:
+            if claim.commit:
                 continue
-            now = time.monotonic()
-            if snapshot:
-                pause = max(self._settings.snapshot_interval, (now - processed) / _SNAPSHOT_SHARE)
-                claim.snapshot_due = now + pause
-            self._monitor.committed(number, [now - started] * len(batches[number].records))
+            snapshot = claim.wants_snapshot()
+            if claim.failed or (claim.leaving and not snapshot):
+                self._drop(claim)
+            elif snapshot and not (claim.is_large() and any(c.writing_large for c in claims)):
+                claim.start_commit(self._threads, snapshot=True)
+            elif claim.is_due(cramped) and not claim.partition.must_snapshot:
+                claim.start_commit(self._threads, snapshot=False)
+
+    def _finish_commits(self) -> None:
+        for number, claim in self._claims.items():
+            self._monitor.set_lag(number, claim.cursor.lag)
+            if not (claim.commit and claim.commit.done()):
+                continue
+            try:
+                latencies, written = claim.finish_commit(claim.commit)
+            except BrokerError as error:
+                log.warning("%s", error, extra={"partition": number})
+                self._vitals.failures.inc()
+                claim.failed = True
+                continue
+            self._roster.succeeded(number)
+            self._vitals.state_bytes.inc(written)
+            self._monitor.committed(number, latencies)
             self._member.report(number, claim.partition.offset)
 
-    def _attend(self) -> None:
-        """Follow the group's wishes, one take-over at a time, and keep an eye on the topics."""
-        stable, leases = self._member.stable, self._member.leases or {}
-        self._release(n for n, claim in self._claims.items() if leases.get(n) is not claim.lease)
+    def _drop(self, claim: Claim) -> None:
+        number = claim.partition.number
+        del self._claims[number]
+        claim.writer.close()
+        self._feed.remove(claim.cursor)
+        self._monitor.drop(number)
+        if claim.failed:
+            self._roster.failed(number)
+        log.info("released", extra={"partition": number})
+
+    def _abandon(self) -> None:
+        for claim in list(self._claims.values()):
+            self._drop(claim)
+        self._roster.close()
+
+    def _silence(self) -> float:
+        """The longest time for which a partition's leader has not answered."""
         now = time.monotonic()
-        if now < self._retry_at:
-            return
-        wanted = leases.keys() - self._claims.keys() if stable else set()
-        try:
-            if wanted or now >= self._inspect_at:
-                self._session.check_topics()
-                self._connected, self._inspect_at = True, now + _INSPECT_SECONDS
-            if wanted:
-                self._take_over(min(wanted), leases[min(wanted)])
-        except BrokerError as error:
-            self._connected = False
-            self._back_off(error)
-        except _Interrupted:
-            log.info("restore given up", extra={"partition": min(wanted)})
+        return max((now - claim.cursor.heard for claim in list(self._claims.values())), default=0)
 
-    def _take_over(self, number: int, lease: object) -> None:
-        def heed() -> None:
-            self._beat = time.monotonic()
-            if self._stop.is_set() or (self._member.leases or {}).get(number) is not lease:
-                raise _Interrupted
+    def _is_connected(self) -> bool:
+        return not self._lookout.trouble and self._silence() < self._session.settings.timeout
 
-        log.info("restoring", extra={"partition": number})
-        started = time.monotonic()
-        writer = self._session.fence(number)  # first, so that the state can no longer change
-        try:
-            restored = Partition.restore(self._session, number, heed)
-            partition = restored or Partition.fresh(self._session, number, self._model)
-            partition.adopt(self._model)
-        except BaseException:
-            writer.close()
-            raise
-        now = time.monotonic()
-        self._monitor.attach(number, partition.pipeline)
-        due = now + self._settings.snapshot_interval
-        self._claims[number] = _Claim(partition, writer, lease, due)
-        self._follow()
-        if restored:
-            self._member.report(number, partition.offset)
-        self._restores.observe(now - started)
-        facts = {"offset": partition.offset, "models": len(partition.pipeline.models)}
-        log.info(
-            "serving", extra={"partition": number, **facts, "seconds": round(now - started, 3)}
-        )
+    def _is_ready(self) -> bool:
+        """With no partition, it is ready only as a standby, once others have them all."""
+        leases = self._member.leases
+        if leases is None or leases.keys() != self._claims.keys():
+            return False
+        return self._is_connected() and (bool(leases) or self._lookout.all_assigned)
 
-    def _release(self, numbers: Iterable[int]) -> None:
-        """Leave a snapshot, if the next owner has not fenced us yet, to spare it the replay."""
-        batches = {n: Batch([], self._claims[n].partition.offset, 0) for n in numbers}
-        self._commit(batches, final=True)
-        self._drop(batches.keys() & self._claims.keys())
+    def _is_healthy(self) -> bool:
+        """A restart does not help while Kafka is away, so only the loop itself counts then."""
+        now, patience = time.monotonic(), self._session.settings.patience
+        if now - self._beat > patience:
+            return False
+        if self._lookout.trouble or now - self._lookout.reachable_since < patience:
+            return True
+        longest = self._session.settings.transaction_timeout + patience
+        hung = any(c.commit and now - c.started > longest for c in list(self._claims.values()))
+        outside = self._member.overdue() > patience
+        return not (hung or outside or self._silence() > patience or self._roster.is_stuck())
 
-    def _drop(self, numbers: Iterable[int]) -> None:
-        for number in list(numbers):
-            self._claims.pop(number).writer.close()
-            self._monitor.drop(number)
-            self._follow()
-            log.info("released", extra={"partition": number})
+    def _describe(self, stopping: bool) -> None:
+        if stopping:
+            self._monitor.set_state("stopping")
+        elif not self._is_connected():
+            self._monitor.set_state("unreachable", self._lookout.trouble or "a leader is silent")
+        elif self._is_ready():
+            self._monitor.set_state("serving")
+        else:
+            self._monitor.set_state("restoring" if self._member.leases else "joining")
 
-    def _follow(self) -> None:
-        offsets = {number: claim.partition.offset for number, claim in self._claims.items()}
-        self._feed.follow(self._session.topics.input.name, offsets)
-
-    def _back_off(self, error: BrokerError, **fields: int) -> None:
-        log.warning("%s", error, extra=fields)
-        self._retry_at = time.monotonic() + _RETRY_SECONDS
+    def _publish_vitals(self) -> None:
+        vitals, budget = self._vitals, self._budget
+        self._monitor.ready, self._monitor.healthy = self._is_ready, self._is_healthy
+        vitals.partitions.set_function(lambda: len(self._claims))
+        vitals.topic_partitions.set(self._session.topics.input.partitions)
+        vitals.kafka_up.set_function(self._is_connected)
+        vitals.healthy.set_function(self._is_healthy)
+        vitals.held.set_function(lambda: budget.held + budget.incoming)
+        vitals.budget.set(budget.total)
+        vitals.pressure.set_function(lambda: budget.pressure)

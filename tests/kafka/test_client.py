@@ -1,35 +1,20 @@
 """Our guards against kafka-python's defects."""
 
-import os
-import signal
-from contextlib import ExitStack, closing, contextmanager
+import random
+import time
+from contextlib import ExitStack, closing
 
 import pytest
 from kafka import KafkaProducer, errors
 from kafka.record.default_records import DefaultRecordBatch
 
-from stream_gp._kafka.client import Membership, Output, Writer
+from stream_gp._kafka.client import Membership, Output, Reader, Writer
 from stream_gp._kafka.errors import BrokerError, Halt
-from stream_gp._kafka.settings import KafkaSettings
 from tests.support.service import feed, series, until
 
 
 def values(site):
     return [record.value for record in site.read(site.topic)]
-
-
-def impatient(site):
-    return KafkaSettings(site.topic, site.broker.address, timeout=3)
-
-
-@contextmanager
-def frozen(broker):
-    broker.process.send_signal(signal.SIGSTOP)
-    os.waitpid(broker.process.pid, os.WUNTRACED)
-    try:
-        yield
-    finally:
-        broker.process.send_signal(signal.SIGCONT)
 
 
 def test_a_record_that_was_not_delivered_fails_its_transaction(site):
@@ -44,10 +29,10 @@ def test_a_record_that_was_not_delivered_fails_its_transaction(site):
 
 def test_a_record_that_expired_is_not_taken_for_sent(site):
     site.create()
-    with closing(Writer(impatient(site))) as writer:
+    with closing(Writer(site.impatient(timeout=3))) as writer:
         writer.send([Output(site.topic, 0, None, b"first")])
         writer._timeout = 60  # so that the flush outlasts the record, and reports success
-        with frozen(site.broker), pytest.raises(BrokerError, match="Expiring 1 record"):
+        with site.broker.frozen(), pytest.raises(BrokerError, match="Expiring 1 record"):
             writer.send([Output(site.topic, 0, None, b"second")])
 
 
@@ -124,13 +109,44 @@ def test_a_batch_damaged_on_the_way_is_fetched_again(site, monkeypatch, damaged)
 
 def test_a_commit_that_gets_no_answer_is_given_up(site):
     site.create()
-    with closing(Writer(impatient(site), site.topic)) as writer, ExitStack() as later:
+    with closing(Writer(site.impatient(timeout=3), site.topic)) as writer, ExitStack() as later:
         commit = writer._producer.commit_transaction
 
         def to_a_frozen_broker():
-            later.enter_context(frozen(site.broker))
+            later.enter_context(site.broker.frozen())
             commit()
 
         writer._producer.commit_transaction = to_a_frozen_broker
         with pytest.raises(BrokerError, match="could not commit"):
             writer.commit([Output(site.topic, 0, None, b"unknown")])
+
+
+def test_readers_get_past_a_writer_that_died_in_a_transaction(site):
+    site.create()
+    with closing(Writer(site.impatient(transaction_timeout=1), site.topic)) as dying:
+        dying._producer.begin_transaction()
+        dying.send([Output(site.topic, 0, None, b"never committed")])
+    site.send([(None, b"after")])
+    assert values(site) == [b"after"]
+
+
+def test_a_transaction_timeout_above_the_brokers_names_its_flag(site):
+    with pytest.raises(Halt, match="set --transaction-timeout within") as refusal:
+        Writer(site.impatient(transaction_timeout=3600), site.topic)
+    assert "replication" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("codec", [None, "gzip", "snappy", "lz4", "zstd"])
+def test_records_are_read_as_kafka_python_reads_them(site, codec):
+    site.create(message_timestamp_type="LogAppendTime" if codec == "gzip" else "CreateTime")
+    chance, now = random.Random(0), int(time.time() * 1000)
+    with site.producer(compression_type=codec, linger_ms=50, batch_size=200_000) as producer:
+        for _ in range(200):
+            key, value, header = (b"x" * chance.choice([0, 1, 63, 64, 9000]) for _ in range(3))
+            headers = [("é", header)] * chance.randrange(3)
+            producer.send(site.topic, value, key or None, headers, 0, now - chance.randrange(10**6))
+    with closing(Reader(site.settings)) as reader:
+        ours = [r[:5] for records in reader.scan(site.topic, 0, range(7, 200)) for r in records]
+    assert ours == [
+        (r.offset, r.timestamp, r.key, r.value, r.headers) for r in site.read(site.topic)[7:]
+    ]

@@ -1,6 +1,5 @@
 """Whatever happens to the workers or the broker, the outcome is that of one undisturbed run."""
 
-import os
 import random
 import signal
 import threading
@@ -10,7 +9,7 @@ from stream_gp._kafka.client import Writer
 from stream_gp._kafka.errors import BrokerError
 from stream_gp._kafka.partition import Partition
 from stream_gp._settings import ModelSettings
-from tests.support.service import Reference, feed, series, until
+from tests.support.service import Reference, feed, series, tracked_feed, until
 
 KEYS = "abcdef"  # they fall on all of three partitions
 HASTY = ["--session-timeout=3", "--snapshot-interval=0.3"]
@@ -28,13 +27,28 @@ def test_sigkill_at_random_moments(site):
     site.create(3)
     moments = random.Random(0)
     with site.load(feed(KEYS)):
-        for kill in range(int(os.environ.get("STREAM_GP_KILLS", 3))):
+        for kill in range(3):
             worker = site.spawn(*HASTY)
             # Two in three land after a commit; the others may land in a restore.
             until(lambda: predicted(worker) if kill % 3 != 1 else worker.entries("restoring"))  # noqa: B023
             time.sleep(moments.uniform(0, 1))
             worker.close()
     site.assert_exact(site.serve())
+
+
+def test_a_tracked_site_is_exactly_once_through_sigkill(site):
+    site.create()
+    records = tracked_feed(robots=2)
+    reference = Reference()
+    for options in (HASTY, ["--session-timeout=3"]):  # with snapshots, and then with a long replay
+        site.send(records, 1500)
+        reference.process(site.sent[-1500:])
+        worker = site.spawn(*options)
+        until(lambda: predicted(worker) > 300)  # noqa: B023
+        worker.close()
+    site.send(records, 1500)
+    site.assert_exact(site.serve(), reference=reference.process(site.sent[-1500:]))
+    assert any(b'"entered"' in line for line in reference.predictions[b"site"])
 
 
 def test_one_worker_to_three_and_back_under_load(site):
@@ -106,7 +120,7 @@ def test_a_commit_whose_answer_is_lost_is_not_repeated(site, monkeypatch):
     commit, losses = Writer.commit, [BrokerError("no answer")]
 
     def lossy(self, outputs):
-        commit(self, outputs)
+        commit(self, outputs := list(outputs))
         if len(outputs) > 10 and losses:
             raise losses.pop()
 
@@ -156,4 +170,4 @@ def test_a_new_threshold_after_a_crash_does_not_rewrite_the_past(site, caplog):
         worker = site.serve(threshold=threshold)
         site.assert_exact(worker, reference=reference.process(site.sent[start:]))
         worker.crash()
-    assert "other arithmetic" not in caplog.text
+    assert "different learner" not in caplog.text

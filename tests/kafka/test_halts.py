@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from stream_gp._archive import pack
 from stream_gp._kafka import state
+from stream_gp._kafka.session import connect
 from tests.support.service import Reference, feed, series, until
 
 RECOVER = "`stream-gp model recover --topic"
@@ -40,10 +42,68 @@ def test_a_damaged_model_costs_only_its_own_key(site, records, capsys):
     message = site.halt()
     assert "damaged" in message and RECOVER in message
     site.run("model", "recover")
-    assert "the model 'a' is damaged" in capsys.readouterr().out
+    assert "the model 'a' is damaged, and starts afresh" in capsys.readouterr().out
     reference = Reference().process(site.sent)
     reference.pipeline.reset(b"a")
     carry_on(site, records, reference)
+
+
+def test_a_key_keeps_what_it_learned_when_another_of_its_parts_is_damaged(site, records, capsys):
+    damage(site, b"part/model/a/head#0")
+    site.run("model", "recover")
+    assert "its learning is kept" in capsys.readouterr().out
+    reference = Reference().process(site.sent)
+    reference.pipeline.seed(b"a", reference.pipeline.export(b"a"))
+    carry_on(site, records, reference)
+
+
+def test_damaged_settings_cost_no_model(site, capsys):
+    site.create()
+    records = feed("ab")
+    site.send(records, 600)
+    site.drain(worker := site.serve(regions=256))
+    worker.stop()
+    damage(site, b"part/settings#0")
+    assert "damaged" in site.halt(regions=256)
+    site.run("model", "recover")
+    assert "models: 2" in capsys.readouterr().out
+    carry_on(site, records, Reference(regions=256).process(site.sent), regions=256)
+    site.workers[-1].stop()
+    assert "--regions: 256 -> None" in site.halt()  # they have been stored again
+
+
+@pytest.mark.parametrize("name", ["settings", "model/a/classifier"])
+def test_a_part_from_a_newer_release_is_not_taken_for_damaged(site, records, name):
+    with connect(site.settings, site.group) as session:
+        store = state.Store(session.topics.state, 0)
+        store.read(session.reader)
+    manifest, newer = store.decode(state.MANIFEST, state.Manifest), pack({}, version=99)
+    manifest.digests[name] = state.digest(newer)
+    outputs = store.write({state.PART + name: newer, state.MANIFEST: manifest})
+    site.send([(each.key, each.value) for each in outputs], topic=site.state)
+    before = site.offsets(site.state)
+    message = site.halt()
+    assert "upgrade stream_gp" in message and "damaged" not in message
+    with pytest.raises(SystemExit, match="upgrade stream_gp"):
+        site.run("model", "recover")
+    assert site.offsets(site.state) == before
+
+
+@pytest.mark.parametrize("trained", [0, 1])
+def test_of_two_copies_recovery_keeps_the_one_with_more_labels(site, capsys, trained):
+    site.create(2)
+    site.send(feed(), 400, partition=trained)
+    reference = Reference().process(site.sent)
+    site.send(feed(), 30, partition=1 - trained)
+    site.drain(worker := site.serve())
+    worker.stop()
+    site.admin.create_partitions({site.topic: 3})
+    until(lambda: len(site.leaders(site.topic)) == 3)
+    site.run("model", "recover")
+    labels = reference.pipeline.labels(b"a")
+    assert f"gives way to partition {trained}'s, with {labels}" in capsys.readouterr().out
+    until((worker := site.serve()).ready)
+    assert series(worker.metrics(), "stream_gp_cumulative_mistakes") == reference.mistakes()
 
 
 @pytest.mark.parametrize("key", [b"manifest#0", b"progress#0"])
@@ -56,7 +116,7 @@ def test_damaged_bookkeeping_costs_nothing_after_a_clean_stop(site, records, key
 
 def test_a_newer_format_is_left_alone(site, records, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(state, "FORMAT", 2)
+        patch.setattr(state, "FORMAT", state.FORMAT + 1)
         site.run("model", "recover")
     assert "upgrade stream_gp" in site.halt()
     with pytest.raises(SystemExit, match="upgrade stream_gp"):
@@ -103,14 +163,39 @@ def test_the_saved_offset_has_left_retention(site, records, capsys):
     carry_on(site, records, reference)
 
 
-def test_a_deleted_state_topic_is_not_a_fresh_start(site, records):
+def lose_state(site, offsets_too):
     site.admin.delete_topics([site.state])
     until(lambda: site.state not in site.admin.list_topics())
+    if offsets_too:
+        site.admin.delete_groups([site.group])
+        assert not site.committed()
+
+
+@pytest.mark.parametrize("offsets_too", [False, True])
+def test_a_deleted_state_topic_is_not_a_fresh_start(site, records, offsets_too):
+    site.create(1, ".another.state", cleanup_policy="compact")
+    lose_state(site, offsets_too)
     assert "its state is missing" in site.halt()
     site.run("model", "recover")
     reference = Reference().process(site.sent)
     reference.pipeline = Reference().pipeline
     carry_on(site, records, reference)
+
+
+def test_lost_state_is_noticed_when_the_predictions_have_expired_too(site, records, capsys):
+    lose_state(site, offsets_too=True)
+    site.admin.delete_records(site.offsets(f"{site.topic}.predictions"))
+    assert "its state is missing" in site.halt()
+    site.run("model", "recover")
+    assert "all that the input still holds will be predicted" in capsys.readouterr().out
+
+
+def test_a_new_group_starts_afresh_beside_the_predictions_of_another(site, records):
+    lose_state(site, offsets_too=True)
+    site.group += "-2"
+    site.drain(site.serve())
+    once = Reference().process(site.sent).predictions
+    assert site.predictions() == {key: lines * 2 for key, lines in once.items()}
 
 
 def test_a_replaced_input_topic_is_read_from_its_start(site, records):

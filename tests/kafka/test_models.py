@@ -1,12 +1,14 @@
 """`stream-gp model export`, `seed` and `reset`."""
 
+import itertools
+
 import pytest
 
 import stream_gp
-from stream_gp import _storage, datasets
+from stream_gp import datasets
 from stream_gp._kafka.client import default_partition
 from stream_gp._kafka.requests import MARKER
-from tests.support.service import Reference, feed
+from tests.support.service import Reference, feed, tracked_feed
 
 
 @pytest.fixture
@@ -24,7 +26,8 @@ def test_export_gives_the_running_model_wherever_its_key_is(site, tmp_path):
     site.drain(site.serve())
     site.run("model", "export", tmp_path / "a.sgp", "--key=a")
     expected = Reference().process(site.sent).pipeline.export(b"a")
-    assert _storage.dumps(stream_gp.load(tmp_path / "a.sgp")) == expected
+    assert (tmp_path / "a.sgp").read_bytes() == expected
+    assert stream_gp.load(tmp_path / "a.sgp").landmarks
     with pytest.raises(SystemExit, match="no model for the key 'b'"):
         site.run("model", "export", tmp_path / "b.sgp", "--key=b")
 
@@ -84,6 +87,47 @@ def test_a_refused_seed_says_why(site, tmp_path):
     site.drain(site.serve())
     with pytest.raises(SystemExit, match=r"the worker refused: .*background"):
         site.run("model", "seed", tmp_path / "unfit.sgp", "--wait=120")
+
+
+def test_a_site_saved_by_evaluate_is_seeded_and_exported_whole(site, tmp_path):
+    records = tracked_feed()
+    lines = [value for _, value in itertools.islice(records, 600)]
+    (tmp_path / "drive.jsonl").write_bytes(b"\n".join(lines))
+    site.arguments, arguments = [], site.arguments
+    site.run("evaluate", tmp_path / "drive.jsonl", "--save", tmp_path / "site.sgp")
+    site.arguments = arguments
+    site.run("model", "seed", tmp_path / "site.sgp", "--key=site", "--wait=0")
+    site.send(records, 200)
+    reference = Reference()
+    assert reference.pipeline.seed(b"site", (tmp_path / "site.sgp").read_bytes()) is None
+    site.assert_exact(site.serve(), reference=reference.process(site.sent))
+    site.run("model", "export", tmp_path / "served.sgp", "--key=site")
+    assert (tmp_path / "served.sgp").read_bytes() == reference.pipeline.export(b"site")
+
+
+@pytest.mark.parametrize("running", [True, False])
+def test_a_seed_that_does_not_fit_the_workers_settings_is_refused(site, tmp_path, running):
+    trained = Reference(signature_mapping="changes")
+    trained.process([(b"a", b'{"id": 1, "signature": [0, 1, 3, 1], "label": "dock"}')])
+    (tmp_path / "changes.sgp").write_bytes(trained.pipeline.export(b"a"))
+    site.create()
+    site.drain(worker := site.serve())
+    if not running:
+        worker.stop()
+    with pytest.raises(SystemExit, match="needs --signature-mapping changes, not values"):
+        site.run("model", "seed", tmp_path / "changes.sgp", "--wait=120")
+
+
+def test_a_seed_with_a_limit_of_its_own_refuses_more_landmarks(site, tmp_path):
+    model = stream_gp.LandmarkClassifier(max_landmarks=2)
+    for number, name in enumerate(["dock", "hall"]):
+        model.learn_one({"x0": [number], "x1": [0.0]}, name)
+    stream_gp.save(model, tmp_path / "two.sgp")
+    site.run("model", "seed", tmp_path / "two.sgp", "--wait=0")
+    site.send([(None, b'{"id": 1, "points": [[5, 5]], "label": "lift"}')])
+    site.drain(site.serve())
+    (rejected,) = site.read(f"{site.topic}.rejected")
+    assert dict(rejected.headers)["stream_gp.reason"] == b"too_many_landmarks"
 
 
 def test_a_marker_with_no_request_is_rejected_and_another_groups_is_passed_over(site):

@@ -23,7 +23,7 @@ def rejected(site):
 
 
 def test_bad_records_in_mid_batch_are_rejected_byte_for_byte_and_the_rest_go_on(site):
-    site.create()
+    site.create(retention_ms=-1)
     records = feed()
     site.send(records, 100)
     site.send([(b"a", value) for value in BAD], headers=[("trace", b"7")], timestamp_ms=12345)

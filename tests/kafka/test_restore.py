@@ -1,11 +1,14 @@
+import itertools
+from contextlib import closing
+
 import msgspec
 import pytest
 from kafka.record.default_records import DefaultRecordBatch
 
-from stream_gp._kafka import partition
-from stream_gp._kafka.client import Cluster, Writer
-from tests.kafka.make_snapshot import FIXTURES
-from tests.support.service import feed, series, until
+from stream_gp._kafka import partition, restore
+from stream_gp._kafka.client import Cluster, Reader, Writer
+from tests.kafka.make_states import FIXTURES, load
+from tests.support.service import Reference, feed, series, until, value
 
 
 def abandon_a_transaction(site):
@@ -48,7 +51,9 @@ def test_a_restore_after_compaction_has_removed_old_chunks_and_markers(site, mon
 
     def compacted():
         site.send([(b"filler", None)], topic=site.state)  # only closed segments are cleaned
-        keys = [record.key for record in site.read(site.state)]
+        with closing(Reader(site.settings)) as reader:  # kafka-python alone would fail here
+            batches = reader.scan(site.state, 0, reader.span(site.state, 0))
+            keys = [record.key for records in batches for record in records]
         return emptied and keys.count(b"progress#0") == 1
 
     monkeypatch.setattr(DefaultRecordBatch, "validate_crc", watch)
@@ -66,27 +71,67 @@ def test_a_new_learner_is_noticed_if_it_has_to_replay(site, monkeypatch, caplog,
     site.send(feed(), 300)
     site.drain(worker)
     (worker.crash if crashed else worker.stop)()
-    monkeypatch.setattr(partition, "LEARNER_VERSION", partition.LEARNER_VERSION + 1)
+    for module in (partition, restore):
+        monkeypatch.setattr(module, "LEARNER_VERSION", module.LEARNER_VERSION + 1)
     site.assert_exact(site.serve())
-    assert ("other arithmetic" in caplog.text) == crashed
+    assert ("different learner" in caplog.text) == crashed
+
+
+def plant(site, monkeypatch, topic_id, records, state):
+    """Topics as another cluster had them."""
+    site.create()
+    site.create(1, f".{site.group}.state", cleanup_policy="compact")
+    site.send(records)
+    site.send(state, topic=site.state)
+    describe = Cluster._describe
+
+    def as_it_was(self, name):
+        topic = describe(self, name)
+        return topic._replace(id=topic_id) if name == site.topic else topic
+
+    monkeypatch.setattr(Cluster, "_describe", as_it_was)
 
 
 def test_a_snapshot_of_format_1_is_served(site, monkeypatch):
     fixture = msgspec.msgpack.decode((FIXTURES / "snapshot-1.msgpack").read_bytes())
-    site.create()
-    site.create(1, f".{site.group}.state", cleanup_policy="compact")
-    site.send([(b"dock", b"read long ago")] * fixture["offset"])
-    site.send(fixture["records"], topic=site.state)
-    describe = Cluster.describe
-
-    def as_it_was(self, name):
-        topic = describe(self, name)
-        return topic._replace(id=fixture["topic_id"]) if name == site.topic else topic
-
-    monkeypatch.setattr(Cluster, "describe", as_it_was)
+    old = [(b"dock", b"read long ago")] * fixture["offset"]
+    plant(site, monkeypatch, fixture["topic_id"], old, fixture["records"])
     worker = site.serve(regions=256)
     site.drain(worker)
     assert series(worker.metrics(), "stream_gp_cumulative_mistakes") == fixture["mistakes"]
     site.send([(b"dock", b'{"id": "new", "points": [[0, 1]], "label": true}')])
     site.drain(worker)
     assert len(site.predictions()[b"dock"]) == 1
+
+
+@pytest.mark.parametrize("signal", ["SIGTERM", "SIGKILL"])
+def test_what_the_first_release_left_opens_whole(site, monkeypatch, signal):
+    fixture = load(FIXTURES / f"state-8e0d07c-{signal}.msgpack.zst")
+    plant(site, monkeypatch, fixture["topic_id"], fixture["input"], fixture["state"])
+    worker = site.serve(regions=256)
+    site.drain(worker)
+    for name, expected in fixture["gauges"].items():
+        assert all(expected.values())
+        assert series(worker.metrics(), f"stream_gp_{name}") == expected
+
+    # The feed goes on. Its next labels find their bags, and nothing is published twice.
+    old = len(site.sent)
+    site.send(itertools.islice(feed(["dock", "hall"]), old, None), 200)
+    site.drain(worker)
+    assert value(worker, "early_labels_total") == 0
+    worker.crash()
+    worker = site.serve(regions=256)
+    reference = Reference(regions=256).process(site.sent[:old])
+    reference.predictions.clear()
+    reference.refusals = 0
+    site.assert_exact(worker, reference=reference.process(site.sent[old:]))
+
+
+@pytest.mark.parametrize("before", ["", "None"])
+def test_a_broker_that_starts_to_give_topics_ids_has_not_replaced_them(site, monkeypatch, before):
+    with monkeypatch.context() as patch:
+        plant(site, patch, before, itertools.islice(feed(), 100), [])
+        worker = site.serve()
+        site.drain(worker)
+        worker.stop()
+    site.assert_exact(site.serve())

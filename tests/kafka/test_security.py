@@ -1,7 +1,8 @@
-"""TLS, SASL and access control, on a broker of their own."""
+"""TLS, SASL, access control and a policy for topics, on a broker of their own."""
 
 import os
 import shutil
+import ssl
 import subprocess
 from contextlib import closing
 
@@ -11,12 +12,28 @@ from kafka import admin
 from stream_gp._kafka.client import Cluster
 from stream_gp._kafka.settings import KafkaSettings
 from tests.support import require
-from tests.support.broker import HOW_TO_GET, Broker, available, free_port
+from tests.support.broker import HOW_TO_GET, Broker, available, free_port, jars
 from tests.support.prometheus import fetch
 from tests.support.service import Site, feed, until
 
 PASSWORD, KEY_PASSWORD = "sasl-s3cret", "key-s3cret"
 MODULES = "org.apache.kafka.common.security"
+# As on a serverless cluster, a topic may set little but its cleanup policy.
+FEW_SETTINGS = """
+import org.apache.kafka.common.errors.PolicyViolationException;
+
+public class FewSettings implements org.apache.kafka.server.policy.CreateTopicPolicy {
+    public void validate(RequestMetadata request) {
+        if (request.topic().startsWith("banned"))
+            throw new PolicyViolationException("ask your administrator");
+        for (String name : request.configs().keySet())
+            if (!request.topic().startsWith("__") && !name.equals("cleanup.policy"))
+                throw new PolicyViolationException(name + " cannot be set");
+    }
+    public void configure(java.util.Map<String, ?> configs) {}
+    public void close() {}
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +46,12 @@ def keys(tmp_path_factory):
             f"-out {name}.crt -addext subjectAltName=IP:127.0.0.1"
         )
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    # An authority with no key usage, as the common recipe makes it, signs the broker's certificate.
+    for command in (
+        "openssl req -new -x509 -nodes -subj /CN=authority -keyout ca.key -out ca.crt",
+        "openssl x509 -in broker.crt -CA ca.crt -CAkey ca.key -out broker.crt",
+    ):
+        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
     pair = [(folder / name).read_text() for name in ("broker.key", "broker.crt")]
     (folder / "broker.pem").write_text("".join(pair))
     return folder
@@ -37,6 +60,9 @@ def keys(tmp_path_factory):
 @pytest.fixture(scope="module")
 def secured(keys):
     require(available(), HOW_TO_GET)
+    require(shutil.which("javac"), "install a JDK (apt install default-jdk-headless)")
+    (keys / "FewSettings.java").write_text(FEW_SETTINGS)
+    subprocess.run(["javac", "-cp", jars() / "*", "FewSettings.java"], cwd=keys, check=True)
     ports = {"SASL_SSL": free_port(), "SSL": free_port()}
     sasl = "listener.name.sasl_ssl"
     properties = {
@@ -50,10 +76,11 @@ def secured(keys):
             f'{MODULES}.plain.PlainLoginModule required user_robot="{PASSWORD}";'
         ),
         f"{sasl}.scram-sha-512.sasl.jaas.config": f"{MODULES}.scram.ScramLoginModule required;",
+        "create.topic.policy.class.name": "FewSettings",
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "super.users": "User:ANONYMOUS",  # the plain listener, which the tests themselves use
     }
-    with Broker(listeners=ports, properties=properties) as broker:
+    with Broker(listeners=ports, properties=properties, plugins=keys) as broker:
         broker.addresses = {protocol: f"127.0.0.1:{port}" for protocol, port in ports.items()}
         yield broker
 
@@ -69,7 +96,7 @@ def login(site, keys, **changes):
         "topic": site.topic,
         "bootstrap_servers": site.broker.addresses["SASL_SSL"],
         "security_protocol": "SASL_SSL",
-        "ssl_cafile": keys / "broker.crt",
+        "ssl_cafile": keys / "ca.crt",
         "sasl_username": "robot",
         "sasl_password": PASSWORD,
     }
@@ -154,3 +181,33 @@ def test_a_missing_right_stops_the_worker(site, keys, granted):
         grant(site, *granted)
     site.settings = KafkaSettings(**login(site, keys))
     assert "AuthorizationFailed" in site.halt()
+
+
+def test_a_plain_authority_is_trusted_under_the_strict_checks_of_python_3_13(
+    site, keys, monkeypatch
+):
+    create = ssl.create_default_context
+
+    def strict(**options):
+        context = create(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    with closing(Cluster(KafkaSettings(**login(site, keys)))) as cluster:
+        assert cluster.brokers() == 1
+
+
+def test_topics_are_made_on_a_cluster_that_allows_few_settings(site, caplog):
+    until((worker := site.serve()).ready)
+    site.send(feed(), 100)
+    site.assert_exact(worker)
+    assert "cannot be set" in caplog.text
+
+
+def test_a_topic_that_is_refused_gives_one_line_with_the_way_out(site):
+    site.settings = KafkaSettings("banned", site.broker.address)
+    assert site.halt() == (
+        "Kafka refused to create topic banned (ask your administrator): "
+        "create it yourself, with 1 partition(s) and cleanup.policy=delete"
+    )

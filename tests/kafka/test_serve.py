@@ -1,11 +1,12 @@
 import json
 import socket
 import subprocess
+import time
 
 import pytest
 
 from tests.support.prometheus import fetch
-from tests.support.service import STREAM_GP, Reference, feed, series, until
+from tests.support.service import STREAM_GP, Reference, feed, series, until, value
 
 
 def test_sigterm_stores_everything_and_counters_start_again_from_zero(site):
@@ -44,13 +45,63 @@ def test_an_unreachable_broker_gives_one_line(command):
     assert line.startswith(f"stream-gp: cannot reach Kafka at {address}")
 
 
-def test_a_prediction_has_the_key_and_the_time_stamp_of_its_bag(site):
+BAG, DAY = b'{"id": 1, "points": [[0, 1]]}', 86_400_000
+
+
+def test_a_prediction_has_its_bags_time_stamp_unless_its_topic_would_mind(site):
     site.create(message_timestamp_after_max_ms=10**13)
-    stamps = {b"past": 1_000_000, b"future": 4_000_000_000_000}
+    site.create(1, ".predictions", message_timestamp_before_max_ms=600_000)
+    now = int(time.time() * 1000)
+    stamps = {b"recent": now - 60_000, b"past": now - 900_000, b"future": now + 400 * DAY}
     for key, stamp in stamps.items():
-        site.send([(key, b'{"id": 1, "points": [[0, 1]]}')], timestamp_ms=stamp)
+        site.send([(key, BAG)], timestamp_ms=stamp)
     site.drain(site.serve())
-    assert {r.key: r.timestamp for r in site.read(f"{site.topic}.predictions")} == stamps
+    recent, *others = site.read(f"{site.topic}.predictions")
+    assert (recent.key, recent.timestamp) == (b"recent", stamps[b"recent"])
+    assert [record.key for record in others] == [b"past", b"future"]
+    for record in others:
+        assert now <= record.timestamp <= time.time() * 1000
+        assert int(dict(record.headers)["stream_gp.timestamp"]) == stamps[record.key]
+
+
+def test_the_predictions_of_a_backfill_outlive_the_retention_check(site):
+    long_ago = int(time.time() * 1000) - 8 * DAY
+    site.create(retention_ms=-1)
+    site.send(feed(), 100, timestamp_ms=long_ago)
+    worker = site.serve()
+    site.drain(worker)
+    site.create(1, ".canary")
+    site.send([(b"a", BAG)], topic=f"{site.topic}.canary", timestamp_ms=long_ago)
+    until(lambda: any(site.offsets(f"{site.topic}.canary", end=False).values()))
+    site.assert_exact(worker)
+
+
+def test_a_bag_without_a_time_has_its_records_in_a_replay_too(site):
+    site.create(retention_ms=-1)
+    scan = {"robot": "r1", "scan": {"ranges": [1, 2, 3], "start": 0, "step": 1}}
+    site.send([(b"a", json.dumps({"id": 1, **scan}).encode())], timestamp_ms=1_700_000_000_500)
+    worker = site.serve()
+    site.drain(worker)
+    worker.crash()
+    interval = {"robot": "r1", "start": 1_700_000_000, "end": 1_700_000_001, "label": "dock"}
+    site.send([(b"a", json.dumps(interval).encode())])
+    site.drain(worker := site.serve())
+    assert json.loads(site.predictions()[b"a"][0])["time"] == 1_700_000_000.5
+    assert value(worker, "labels_total") == 1
+
+
+def test_a_bug_is_logged_with_its_traceback_and_offset(site):
+    faulty = (
+        "from stream_gp._pipeline import Pipeline; process = Pipeline.process\n"
+        "Pipeline.process = lambda self, *a: int('x') if a[0] == b'bug' else process(self, *a)\n"
+    )
+    site.create()
+    site.send([(b"a", BAG), (b"b", BAG), (b"bug", BAG)])
+    worker = site.spawn(program=[*STREAM_GP[:2], faulty + STREAM_GP[2]])
+    assert worker.process.wait(120) == 1
+    entry = [json.loads(line) for line in worker.log.read_text().splitlines()][-1]
+    assert (entry["level"], entry["partition"], entry["offset"]) == ("critical", 0, 2)
+    assert "bug" in entry["message"] and "ValueError" in entry["traceback"]
 
 
 def test_every_codec_is_read_and_aborted_records_are_not(site):
@@ -62,8 +113,8 @@ def test_every_codec_is_read_and_aborted_records_are_not(site):
             for end in (producer.commit_transaction, producer.abort_transaction):
                 producer.begin_transaction()
                 batch = [next(records) for _ in range(20)]
-                for key, value in batch:
-                    producer.send(site.topic, value, key)
+                for key, data in batch:
+                    producer.send(site.topic, data, key)
                 producer.flush()
                 end()
                 site.sent += batch if end == producer.commit_transaction else []

@@ -1,6 +1,11 @@
+import json
+from contextlib import closing
+
+import numpy as np
 import pytest
 
-from stream_gp._kafka.client import Cluster
+from stream_gp._kafka.client import Cluster, Output, Reader, Writer
+from stream_gp._kafka.errors import BrokerError
 from stream_gp._kafka.session import connect
 from stream_gp._kafka.settings import KafkaSettings
 from tests.support.service import feed
@@ -20,9 +25,9 @@ def test_absent_topics_are_created_to_match_the_input(site):
 def test_replication_follows_the_size_of_the_cluster(site, monkeypatch, brokers, replicas, in_sync):
     create, asked = Cluster.create, set()
 
-    def on_one_node(self, name, partitions, replicas, config):
-        asked.add((replicas, config["min.insync.replicas"]))
-        return create(self, name, partitions, 1, config)
+    def on_one_node(self, name, partitions, layouts):
+        asked.add((layouts[0].replicas, layouts[0].config["min.insync.replicas"]))
+        return create(self, name, partitions, layouts[-1:])
 
     monkeypatch.setattr(Cluster, "brokers", lambda self: brokers)
     monkeypatch.setattr(Cluster, "create", on_one_node)
@@ -47,7 +52,6 @@ def test_output_topics_may_have_any_number_of_partitions(site):
         (".{}.state", {"cleanup.policy": "delete"}, "compact"),
         (".{}.state", {"cleanup.policy": "compact,delete"}, "compact"),
         (".predictions", {"max.message.bytes": 1000}, "65536 or more"),
-        (".predictions", {"message.timestamp.before.max.ms": 1000}, "9223372036854775807"),
     ],
 )
 def test_an_unfit_topic_is_refused_with_the_reason(site, suffix, config, remedy):
@@ -69,3 +73,20 @@ def test_a_group_that_cannot_name_a_topic_creates_nothing(site):
 def test_a_malformed_address_is_named(servers):
     with pytest.raises(ValueError, match="--bootstrap-servers"):
         Cluster(KafkaSettings("t", servers, timeout=1))
+
+
+def test_a_reader_or_a_writer_makes_no_topic(site):
+    settings = site.impatient(timeout=1)
+    with closing(Reader(settings)) as reader, pytest.raises(BrokerError):
+        reader.span(site.topic, 0)
+    with closing(Writer(settings)) as writer, pytest.raises(BrokerError):
+        writer.send([Output(site.topic, 0, None, b"lost")])
+    assert site.topic not in site.admin.list_topics()
+
+
+def test_a_topic_that_produce_creates_takes_the_largest_bag(site, tmp_path):
+    points = np.random.default_rng(0).random((20_000, 3)).tolist()
+    (tmp_path / "bag.jsonl").write_text(json.dumps({"id": 1, "points": points}))
+    site.run("produce", tmp_path / "bag.jsonl")
+    site.drain(site.serve())
+    assert len(site.predictions()[None]) == 1

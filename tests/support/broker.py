@@ -1,9 +1,8 @@
-"""A real one-node Apache Kafka on loopback, run from its Maven artifacts.
+"""A real Apache Kafka on loopback, of one node or three, run from its Maven artifacts.
 
 `python -m tests.support.broker` keeps one in the foreground, on port $KAFKA_PORT or 9092.
 """
 
-import base64
 import contextlib
 import os
 import shutil
@@ -13,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 VERSION = "4.1.1"
@@ -46,7 +45,6 @@ rootLogger.appenderRef.out.ref=out
 
 _ONE_NODE = {
     "process.roles": "broker,controller",
-    "node.id": 1,
     "controller.listener.names": "CONTROLLER",
     "inter.broker.listener.name": "PLAINTEXT",
     "offsets.topic.num.partitions": 1,
@@ -59,6 +57,18 @@ _ONE_NODE = {
     "group.initial.rebalance.delay.ms": 0,
     "group.min.session.timeout.ms": 1000,
     "log.cleaner.dedupe.buffer.size": 16 << 20,
+}
+
+_THREE_NODES = {
+    "offsets.topic.replication.factor": 3,
+    "transaction.state.log.num.partitions": 3,
+    "transaction.state.log.replication.factor": 3,
+    "transaction.state.log.min.isr": 2,
+    "auto.leader.rebalance.enable": "false",  # the tests move the leaders
+    # A broker that is dead or frozen loses its partitions after this, and not after 9 s.
+    "broker.session.timeout.ms": 4000,
+    "broker.heartbeat.interval.ms": 500,
+    "replica.lag.time.max.ms": 5000,
 }
 
 
@@ -76,7 +86,7 @@ def _cache():
     return root / "stream_gp" / f"kafka-{VERSION}"
 
 
-def _jars():
+def jars():
     """The folder of Kafka's jars. It appears whole or not at all."""
     cache = _cache()
     if not cache.is_dir():
@@ -100,19 +110,23 @@ def _run(command, cwd):
 class Broker:
     """A context manager. `listeners` maps further security protocols to their ports."""
 
-    def __init__(self, port=None, listeners=None, properties=None):
+    def __init__(self, port=None, listeners=None, properties=None, quorum=None, plugins=None):
+        """`quorum` makes it one of several nodes: its number, and every controller's address."""
         self.port = port or free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.process = None
-        controller = f"127.0.0.1:{free_port()}"
+        self._plugins = [plugins] if plugins else []  # a folder of classes
+        self.number, voters = quorum or (1, {1: f"127.0.0.1:{free_port()}"})
+        controller = voters[self.number]
         ports = {"PLAINTEXT": self.port, **(listeners or {})}
         public = ",".join(f"{protocol}://127.0.0.1:{port}" for protocol, port in ports.items())
         self._properties = {
             **_ONE_NODE,
             "log.dirs": "data",
-            "controller.quorum.bootstrap.servers": controller,
+            "node.id": self.number,
+            "controller.quorum.voters": ",".join(f"{n}@{each}" for n, each in voters.items()),
             "listeners": f"{public},CONTROLLER://{controller}",
-            "advertised.listeners": f"{public},CONTROLLER://{controller}",
+            "advertised.listeners": public,
             "listener.security.protocol.map": ",".join(
                 ["CONTROLLER:PLAINTEXT", *(f"{protocol}:{protocol}" for protocol in ports)]
             ),
@@ -152,23 +166,50 @@ class Broker:
             self.process.kill()
             self.process.wait()
 
+    @contextlib.contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def _format(self):
         lines = (f"{name}={value}\n" for name, value in self._properties.items())
         (self._folder / "server.properties").write_text("".join(lines))
         (self._folder / "log4j2.properties").write_text(_LOGGING)
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        options = ["--standalone", f"--cluster-id={cluster}", "--config=server.properties"]
+        options = ["--cluster-id=c3RyZWFtX2dwIHRlc3RzLg", "--config=server.properties"]
         _run(self._java("kafka.tools.StorageTool", "format", *options), cwd=self._folder)
 
     def _java(self, *arguments):
         # One compiler tier and one collector thread start soonest, and leave the cores to clients.
         small = ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
         logging = "-Dlog4j2.configurationFile=log4j2.properties"
-        return ["java", *small, logging, "-cp", str(_jars() / "*"), *arguments]
+        classes = [jars() / "*", *self._plugins]
+        return ["java", *small, logging, "-cp", os.pathsep.join(map(str, classes)), *arguments]
 
     def _listening(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+class Brokers:
+    """A context manager for a cluster of three, each of them a controller too."""
+
+    def __init__(self):
+        voters = {number: f"127.0.0.1:{free_port()}" for number in (1, 2, 3)}
+        self.nodes = {n: Broker(properties=_THREE_NODES, quorum=(n, voters)) for n in voters}
+        self.address = ",".join(node.address for node in self.nodes.values())
+
+    def __enter__(self):
+        with contextlib.ExitStack() as stack, ThreadPoolExecutor(3) as pool:
+            list(pool.map(stack.enter_context, self.nodes.values()))  # none starts without a quorum
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *error):
+        self._stack.close()
 
 
 def main():

@@ -3,15 +3,18 @@
 import contextlib
 import itertools
 import json
+import re
 import subprocess
 import sys
 import threading
 import time
 import urllib.error
 import uuid
-from collections import defaultdict
+from collections import defaultdict, deque
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import msgspec
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from prometheus_client import generate_latest
@@ -29,6 +32,8 @@ from stream_gp.datasets._records import to_records
 from tests.support.prometheus import fetch
 
 STREAM_GP = [sys.executable, "-c", "from stream_gp._cli import main; main()"]
+_CAP = "import resource; resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30)); "
+CAPPED = [*STREAM_GP[:2], _CAP + STREAM_GP[2]]
 
 
 def until(condition, timeout=180):
@@ -50,6 +55,28 @@ def feed(keys=("a",), bags=None):
         yield from records
         if number % 101 == 0:
             yield records[0][0], b"not JSON"
+
+
+def tracked_feed(key="site", scans=None, **options):
+    """A fleet's records: scans with their times, and each label a few scans later."""
+    labels = deque()
+    for number, (x, label) in enumerate(datasets.Fleet(scans, **options)):
+        labels.append({"id": number, "robot": x["robot"], "label": label})
+        late = [labels.popleft()] if len(labels) > 10 else []
+        yield from ((key.encode(), msgspec.json.encode(m)) for m in [{"id": number, **x}, *late])
+
+
+def laser_feed(keys, beams=1080, labelled=True):
+    """The keys' scans in turn. They name no robot, so they are not tracked."""
+    for number, (x, label) in enumerate(datasets.Fleet(robots=1, beams=beams, rate=2)):
+        message = {"id": number, "scan": x["scan"]} | ({"label": label} if labelled else {})
+        data = msgspec.json.encode(message)
+        yield from ((key.encode(), data) for key in keys)
+
+
+def value(worker, name):
+    """A metric of a worker, summed over its series."""
+    return sum(series(worker.metrics(), f"stream_gp_{name}").values())
 
 
 def series(text, name):
@@ -88,9 +115,13 @@ class Thread:
         self._stop.set()
         self.outcome.result(120)
 
+    def healthy(self):
+        return self.monitor.healthy()
+
     def crash(self):
         """Stop without the last snapshot."""
-        self._worker._release = self._worker._drop
+        for claim in list(self._worker._claims.values()):
+            claim.wants_snapshot = lambda: False
         self.stop()
 
     def close(self):
@@ -101,10 +132,10 @@ class Thread:
 class Process:
     """`stream-gp serve`, for signals."""
 
-    def __init__(self, log, arguments, env=None):
+    def __init__(self, log, arguments, env=None, program=STREAM_GP):
         self.log = log
         with log.open("w") as out:
-            command = [*STREAM_GP, "serve", "--metrics-port=0", *arguments]
+            command = [*program, "serve", "--metrics-port=0", *arguments]
             self.process = subprocess.Popen(command, stdout=out, stderr=out, env=env)
 
     def entries(self, message):
@@ -124,6 +155,14 @@ class Process:
         with contextlib.suppress(urllib.error.HTTPError):
             return fetch(f"{self.url}/readyz")
 
+    def healthy(self):
+        with contextlib.suppress(urllib.error.HTTPError):
+            return fetch(f"{self.url}/healthz")
+
+    def peak_megabytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) >> 10
+
     def metrics(self):
         return fetch(f"{self.url}/metrics")
 
@@ -140,7 +179,7 @@ class Site:
     """Its own clients are plain kafka-python, so that they check ours."""
 
     def __init__(self, broker, folder):
-        self.broker, self.folder = broker, folder
+        self.broker, self.folder, self.servers = broker, folder, broker.address.split(",")
         self.topic, self.group = (f"{name}-{uuid.uuid4().hex[:8]}" for name in ("bags", "group"))
         self.state = f"{self.topic}.{self.group}.state"
         self.settings = KafkaSettings(self.topic, broker.address, timeout=30)
@@ -159,20 +198,24 @@ class Site:
         self._connect()
 
     def _connect(self):
-        self.admin = KafkaAdminClient(bootstrap_servers=self.broker.address)
+        self.admin = KafkaAdminClient(bootstrap_servers=self.servers)
         self._producer = self.producer()
 
     def _disconnect(self):
         self._producer.close(timeout=1)
         self.admin.close()
 
+    def impatient(self, **timeouts):
+        return msgspec.structs.replace(self.settings, **timeouts)
+
     def producer(self, **options):
         options = {"max_request_size": 16 << 20, "retry_backoff_ms": 10, **options}
-        return KafkaProducer(bootstrap_servers=self.broker.address, **options)
+        return KafkaProducer(bootstrap_servers=self.servers, **options)
 
     def create(self, partitions=1, suffix="", **config):
         config = {name.replace("_", "."): str(value) for name, value in config.items()}
-        topic = {"num_partitions": partitions, "replication_factor": 1, "configs": config}
+        replicas = len(self.servers)
+        topic = {"num_partitions": partitions, "replication_factor": replicas, "configs": config}
         self.admin.create_topics({self.topic + suffix: topic}, wait_for_metadata=True)
 
     def send(self, records, count=None, topic=None, **options):
@@ -199,15 +242,15 @@ class Site:
                 done.set()
             sending.result()
 
-    def serve(self, snapshot_interval=600, **model):
-        settings = WorkerSettings(session_timeout=6, snapshot_interval=snapshot_interval)
+    def serve(self, snapshot_interval=600, max_memory_mb=1024, **model):
+        settings = WorkerSettings(6, snapshot_interval, max_memory_mb)
         self.workers.append(Thread(self, settings, ModelSettings(**model)))
         return self.workers[-1]
 
-    def spawn(self, *arguments, env=None):
+    def spawn(self, *arguments, **options):
         log = self.folder / f"worker-{len(self.workers)}.log"
         self.workers.append(
-            Process(log, [*self.arguments, f"--group={self.group}", *arguments], env)
+            Process(log, [*self.arguments, f"--group={self.group}", *arguments], **options)
         )
         return self.workers[-1]
 
@@ -234,6 +277,24 @@ class Site:
         listed = self.admin.list_partition_offsets(dict.fromkeys(partitions, -1 if end else -2))
         return {partition: entry.offset for partition, entry in listed.items()}
 
+    def leaders(self, topic):
+        (found,) = self.admin.describe_topics([topic])
+        return {each["partition_index"]: each["leader_id"] for each in found["partitions"]}
+
+    def move_leaders(self, *topics):
+        """Hand each partition to another replica that is in sync. Returns how many have moved."""
+        orders = {}
+        for topic in self.admin.describe_topics(list(topics)):
+            for each in topic["partitions"]:
+                replicas = each["replica_nodes"]
+                heirs = [n for n in replicas if n in each["isr_nodes"] and n != each["leader_id"]]
+                order = heirs + [n for n in replicas if n not in heirs]
+                if heirs:
+                    orders[TopicPartition(topic["name"], each["partition_index"])] = order
+        self.admin.alter_partition_reassignments(orders)
+        self.admin.elect_leaders(0, list(topics), raise_errors=False)
+        return len(orders)
+
     def committed(self):
         offsets = self.admin.list_group_offsets(self.group)[self.group]
         return {tp: entry.offset for tp, entry in offsets.items() if tp.topic == self.topic}
@@ -248,7 +309,7 @@ class Site:
         """Every committed record."""
         start, end, records = self.offsets(topic, end=False), self.offsets(topic), []
         options = {"isolation_level": "read_committed", "fetch_max_wait_ms": 20}
-        with KafkaConsumer(bootstrap_servers=self.broker.address, **options) as consumer:
+        with KafkaConsumer(bootstrap_servers=self.servers, **options) as consumer:
             consumer.assign(list(start))
             for partition, offset in start.items():
                 consumer.seek(partition, offset)

@@ -26,7 +26,7 @@ _INFLATERS: dict[int, Callable[[io.BytesIO], Any]] = {
     DefaultRecordBatch.CODEC_GZIP: gzip.open,
     DefaultRecordBatch.CODEC_LZ4: lz4.frame.open,
     DefaultRecordBatch.CODEC_ZSTD: lambda raw: io.BufferedReader(
-        zstandard.ZstdDecompressor().stream_reader(raw, read_across_frames=True)  # type: ignore[type-var]
+        zstandard.ZstdDecompressor().stream_reader(raw, read_across_frames=True)
     ),
     # Snappy cannot shrink data more than about twenty times.
     DefaultRecordBatch.CODEC_SNAPPY: lambda raw: io.BytesIO(codec.snappy_decode(raw.read())),

@@ -1,5 +1,6 @@
 """Topics, and the offsets of partitions and groups."""
 
+import functools
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -62,8 +63,10 @@ class Cluster:
     def brokers(self) -> int:
         return len(self._ask("list the brokers", self._admin.describe_cluster)["brokers"])
 
-    def describe(self, name: str) -> Topic | None:
-        return self._ask(f"describe topic {name}", self._describe, name)
+    def describe(self, name: str, expected: bool = False) -> Topic | None:
+        """A topic that is `expected` is absent only if the brokers keep saying so."""
+        ask = functools.partial(self._ask, f"describe topic {name}", self._describe, name)
+        return _soon(ask) if expected else ask()
 
     def names(self) -> list[str]:
         """The topics that this user may see."""
@@ -101,8 +104,15 @@ class Cluster:
         return found.offset if found and found.offset >= 0 else None
 
     def _ask(self, doing: str, call: Callable[..., T], *arguments: Any) -> T:
+        deadline = time.monotonic() + self._timeout
         with translated(doing):
-            return within(self._timeout, call, *arguments)
+            while True:
+                try:
+                    return within(max(round(deadline - time.monotonic()), 1), call, *arguments)
+                except errors.RetriableError:  # another broker may answer
+                    if time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.2)
 
     def _create(self, name: str, partitions: int, layout: Layout) -> str | None:
         """The broker's reason, if it refuses."""

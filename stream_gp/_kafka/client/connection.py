@@ -79,7 +79,7 @@ def connect(client: Callable[..., T], settings: KafkaSettings, **options: Any) -
     log = logging.getLogger("kafka.net.manager")
     log.addHandler(cause)
     try:
-        return client(**_options(settings), **options)
+        made = client(**_options(settings) | options)
     except errors.KafkaError as error:
         why = str(cause.error or error)
         if "socket disconnected" in why:  # the client may miss the broker's last words
@@ -87,6 +87,11 @@ def connect(client: Callable[..., T], settings: KafkaSettings, **options: Any) -
         raise BrokerError(f"cannot reach Kafka at {settings.bootstrap_servers}: {why}") from error
     finally:
         log.removeHandler(cause)
+    # The client does not pass its own option on, and would make a deleted topic again.
+    metadata: Any = getattr(made, "_metadata", None) or getattr(made, "_cluster", None)
+    if metadata is not None:
+        metadata.config["allow_auto_create_topics"] = False
+    return made
 
 
 class _Cause(logging.Handler):
@@ -105,7 +110,8 @@ def _options(settings: KafkaSettings) -> dict[str, Any]:
         "bootstrap_servers": _servers(settings.bootstrap_servers),
         "client_id": "stream-gp",
         "bootstrap_timeout_ms": milliseconds // 2,
-        "request_timeout_ms": milliseconds,
+        # Shorter than the whole wait, so that there is time to try another broker.
+        "request_timeout_ms": max(milliseconds // 3, min(milliseconds, 3000)),
         "reconnect_backoff_max_ms": 1000,
         # A former leader that is frozen or cut off never says that the lead has moved.
         "metadata_max_age_ms": 5000,

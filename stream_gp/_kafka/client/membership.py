@@ -32,18 +32,19 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         self._offsets: dict[int, int] = {}
         self._reported: dict[int, int] = {}
         self._failure: Exception | None = None
-        self._waiting_since = time.monotonic()
+        self._stable_at = self._warned_at = time.monotonic()
+        self._rebalance_seconds = max(session_timeout, 30)  # the longest that one may take
         self._leaving = threading.Event()
         self._consumer = connect(
             KafkaConsumer,
             settings,
             group_id=group,
+            request_timeout_ms=int(settings.timeout * 1000),
             partition_assignment_strategy=[StickyPartitionAssignor],
             session_timeout_ms=int(session_timeout * 1000),
             heartbeat_interval_ms=int(session_timeout * 100),
-            max_poll_interval_ms=int(max(session_timeout, 30) * 1000),
+            max_poll_interval_ms=int(self._rebalance_seconds * 1000),
             enable_auto_commit=False,
-            allow_auto_create_topics=False,
             metrics_enabled=False,
         )
         self._consumer.subscribe([settings.topic], listener=self)
@@ -63,6 +64,10 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         if self._failure:
             raise self._failure
         return bool(self._consumer.group_metadata().state == MemberState.STABLE)
+
+    def overdue(self) -> float:
+        """By how many seconds the wait to join has outlasted any rebalance."""
+        return time.monotonic() - self._stable_at - self._rebalance_seconds
 
     def report(self, number: int, offset: int) -> None:
         """Have this committed as the group's offset within a second or so, for lag tools."""
@@ -100,10 +105,10 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             log.debug("%s", error)
             self._leaving.wait(0.1)
         if self.stable:
-            self._waiting_since = time.monotonic()
-        elif time.monotonic() - self._waiting_since > _PATIENCE_SECONDS:
+            self._stable_at = self._warned_at = time.monotonic()
+        elif time.monotonic() - self._warned_at > _PATIENCE_SECONDS:
             log.warning("still waiting to join the group%s", SMALL_CLUSTER)
-            self._waiting_since = time.monotonic()
+            self._warned_at = time.monotonic()
 
     def _commit_offsets(self) -> None:
         offsets = {n: offset for n, offset in self._offsets.items() if n in (self.leases or ())}

@@ -73,7 +73,6 @@ class Reader:
             isolation_level="read_committed",
             auto_offset_reset="none",
             enable_auto_commit=False,
-            allow_auto_create_topics=False,
             metrics_enabled=False,
             # Every answer then names every partition, so that silence means trouble.
             enable_incremental_fetch_sessions=False,

@@ -31,6 +31,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             KafkaConsumer,
             settings,
             group_id=group,
+            request_timeout_ms=int(settings.timeout * 1000),
             # Topics with as many partitions are split alike, which keeps a key's records together.
             partition_assignment_strategy=[RangePartitionAssignor],
             isolation_level="read_committed",
@@ -40,7 +41,6 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
             enable_auto_commit=False,
             metrics_enabled=False,
         )
-        self._consumer._cluster.config["allow_auto_create_topics"] = False  # the option is ignored
         self._consumer.subscribe(list(topics), listener=self)
         self._share: Share | None = None
 

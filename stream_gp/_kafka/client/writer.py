@@ -46,7 +46,6 @@ class Writer:
             transaction_timeout_ms=int(settings.transaction_timeout * 1000),
             delivery_timeout_ms=int(settings.timeout * 1000) + 100,
             max_block_ms=int(settings.timeout * 1000),
-            allow_auto_create_topics=False,
             metrics_enabled=False,
             key_serializer=_Keys(),
             max_request_size=MAX_RECORD_BYTES,
