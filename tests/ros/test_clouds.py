@@ -101,6 +101,17 @@ def test_thinning_keeps_every_part_of_a_cloud():
     assert KDTree(kept).query(points)[0].max() < 1
 
 
+def test_a_band_keeps_the_nearest_point_at_each_bearing():
+    points = np.random.default_rng(0).normal(size=(5000, 3)).round(5)
+    nearest = {}
+    for x, y, z in sorted(points.tolist(), key=lambda point: math.hypot(*point[:2])):
+        if 0 <= z <= 1:
+            nearest.setdefault(math.degrees(math.atan2(y, x)) // 0.5, [x, y])
+    assert clouds.sliced(points, clouds.Band(0, 1)).tolist() == [
+        nearest[b] for b in sorted(nearest)
+    ]
+
+
 def test_an_organised_cloud_may_be_big_endian_with_padded_rows():
     rows = np.zeros((2, 7), ">f8")
     rows[:, :6] = np.arange(12).reshape(2, 6)
