@@ -1,7 +1,7 @@
 """Sends a feed's items through a pipeline."""
 
 import json
-import logging
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -13,8 +13,6 @@ from stream_gp._workbench.tally import Tally
 from stream_gp.datasets._records import Item, Verbatim
 
 _REFUSALS_SHOWN = 10
-
-_log = logging.getLogger(__name__)
 
 Start = Callable[[bytes], bytes | None]  # the model file from which a key starts, if any
 
@@ -36,8 +34,8 @@ class Observer:
         elif isinstance(result, Refusal):
             self.refusals += 1
             if self.refusals <= _REFUSALS_SHOWN:
-                cause = result.reason, result.detail
-                _log.warning("record %d refused (%s): %s", self.records, *cause)
+                cause = f"({result.reason}): {result.detail}"
+                print(f"record {self.records} refused {cause}", file=sys.stderr)
 
 
 class Replay:

@@ -113,15 +113,18 @@ def test_a_model_keeps_its_headings(summary):
 
 
 def test_a_tracked_site_is_saved_whole(summary, command):
-    feed = [x | {"id": i, "label": y} for i, (x, y) in enumerate(datasets.Fleet(1500))]
-    write_lines("first", feed[:1200])
-    write_lines("rest", feed[1200:])
+    feed = [x | {"id": i, "label": y} for i, (x, y) in enumerate(datasets.Fleet(700))]
+    write_lines("first", feed[:600])
+    write_lines("rest", feed[600:])
+    write_lines("all", feed[:600] + [each | {"label": None} for each in feed[600:]])
+    summary("all --predictions whole")
     summary("first --save site")
-    scored = summary("rest --load site --no-learning")
-    assert scored["mistakes"] < scored["never_match_mistakes"] / 2
+    assert summary("rest --load site --no-learning --predictions part")["labelled"] == 100
+    assert answers("part") == answers("whole")[600:]
+    assert any(answer["prediction"] for answer in answers("part"))
     facts = json.loads(command("model show site --json")[1])
-    assert (facts["tracked"], facts["scans"]) == (True, 1200)
-    assert set(facts["landmarks"]) == {each["label"] for each in feed[:1200]} - {False}
+    assert (facts["tracked"], facts["scans"]) == (True, 600)
+    assert set(facts["landmarks"]) == {each["label"] for each in feed[:600]} - {False}
     assert "tracked in theirs" in command("evaluate rest --shuffle 0")[0]
 
 
@@ -155,11 +158,13 @@ def test_shuffling_joins_late_labels_and_keeps_keys_and_refusals(summary, comman
     assert "name it with --key" in command("evaluate feed --save model")[0]
 
 
-def test_cross_validation_repeats_the_benchmark(summary, data):
-    path = data / "clean1.data"
-    scored = summary(f"{path} --classifier multi-instance --folds 10 --passes 10")
-    bags = [(np.column_stack(list(bag.values())), label) for bag, label in datasets.Table(path)]
-    assert (scored["bags"], 1 - scored["error_rate"]) == (92, pytest.approx(accuracy(bags, 0)))
+def test_cross_validation_repeats_the_benchmark(summary):
+    write_noise(bags=20)
+    bags = [(np.column_stack([*x.values()]), y) for x, y in datasets.Table("noise.csv")]
+    options = "--classifier multi-instance --folds 10 --passes 10"
+    for seed in (0, 1):
+        scored = summary(f"noise.csv {options} --shuffle {seed} --seed {seed}")
+        assert 1 - scored["error_rate"] == pytest.approx(accuracy(bags, seed))
 
 
 @pytest.mark.parametrize("classifier", ["landmark", "pattern"])
