@@ -40,9 +40,10 @@ def save_plot(pipeline: Pipeline, path: Path) -> None:
         figure = Figure(figsize=(12, sum(heights)), layout="constrained")
         rows = figure.subfigures(len(sites), squeeze=False, height_ratios=heights)
         for (key, site), row in zip(sites, rows[:, 0], strict=True):
-            left, right = row.subplots(1, 2, width_ratios=[1, 1 if site.tracker is None else 2])
+            left, right = row.subplots(1, 2, width_ratios=[1, 1 if site.tracker is None else 2.4])
             _draw_curve(left, _short(key_name(key)), site)
             if site.tracker is not None:
+                left.set_box_aspect(1.2)
                 _draw_plan(right, plan(site.tracker.floor_plan()), alarms(site))
             elif drawing := picture(site.learner, site.newest):
                 _draw_picture(right, drawing)

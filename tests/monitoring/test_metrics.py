@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from stream_gp._monitoring import series
+from stream_gp._monitoring.alarms import Alarm
 from stream_gp._monitoring.rolling import limited_rate
 from stream_gp._monitoring.series import MAX_LANDMARKS
 from stream_gp._pipeline import Pipeline
@@ -101,6 +102,43 @@ def test_a_restore_moves_the_gauge_but_no_counter(monitor):
     monitor.drop(1)
     monitor.attach(1, replayed)
     assert scrape(monitor)("labels_total") == [1]
+
+
+def test_a_tracked_site_exports_its_robots_and_the_changed_landmark(monitor, change):
+    metric = scrape(monitor)
+    assert metric("robots", state="placed") + metric("robots", state="lost") == [3, 0]
+    assert metric("drift_active", signal="change", landmark=change.landmark) == [1]
+    assert metric("landmark_changed_timestamp_seconds", landmark=change.landmark) == [change.time]
+    assert metric("drift_alarms_total", signal="change") == [0]  # another process counted it
+
+
+def test_of_the_alarms_that_have_ended_only_the_newest_is_exported():
+    def exported(*alarms):
+        raised = [Alarm("", "change", "", 0, name, None, active) for name, active in alarms]
+        return {about["landmark"]: on for _, about, on in series._alarm_samples("change", raised)}
+
+    assert exported(("a", False), ("b", False)) == {"b": False}
+    assert exported(("a", True), ("b", False), ("c", True)) == {"a": True, "c": True}
+    assert exported(("a", True), ("a", False)) == {"a": True}
+
+
+def test_a_label_that_comes_too_late_is_counted_as_late(monitor):
+    monitor.attach(0, pipeline := new_pipeline(window=2))
+    for number in range(5):
+        send(pipeline, id=number, points=SQUARE)
+    send(pipeline, id=0, label=True)
+    monitor.committed(0)
+    metric = scrape(monitor)
+    assert (metric("late_labels_total"), metric("early_labels_total")) == ([1], [0])
+
+
+def test_precision_is_known_once_a_label_is_false(pipeline, monitor):
+    known = []
+    for number, label in enumerate([None, "dock", False]):
+        send(pipeline, id=number, points=SQUARE, label=label)
+        monitor.committed(0)
+        known.append(scrape(monitor)("precision_known"))
+    assert known == [[], [0], [1]]
 
 
 def test_series_vanish_with_their_partition_or_key(pipeline, monitor):
