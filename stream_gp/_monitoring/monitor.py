@@ -16,6 +16,7 @@ from prometheus_client.utils import floatToGoString
 from stream_gp._events import REASONS
 from stream_gp._keys import key_name
 from stream_gp._monitoring.assets import assets
+from stream_gp._monitoring.plan import Plan
 from stream_gp._monitoring.probes import Document, Probes
 from stream_gp._monitoring.series import model_series
 from stream_gp._monitoring.status import opened_alarm, status
@@ -24,6 +25,8 @@ from stream_gp._monitoring.view import ModelView, Phase, Refusals, State, Worker
 from stream_gp._pipeline import Pipeline
 
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, np.inf)
+_REPORT_SECONDS = 3  # the page takes an answer that is much older for a dead worker's
+_PLAN_SECONDS = 60  # only a very large site's floor plan is reused for so long
 _REPORTS = {"/status.json": status, "/alarm.json": opened_alarm}
 
 
@@ -42,7 +45,8 @@ class Monitor(Probes):
         self.phase = Phase("serving", "", time.time())
         self._beat_at: float | None = None
         self._lock = threading.Lock()
-        self._throttle = Throttle()
+        self._reports = Throttle[bytes](_REPORT_SECONDS)
+        self._plans = Throttle[Plan | None](_PLAN_SECONDS)
         self._partitions: dict[int, _Partition] = {}
         self._counted: dict[int, dict[bytes, Counter[str]]] = {}
         self._refusals = {reason: Refusals(reason) for reason in REASONS}
@@ -111,7 +115,7 @@ class Monitor(Probes):
     def document(self, path: str, query: Mapping[str, str]) -> Document | None:
         if not (report := _REPORTS.get(path)):
             return assets().get(path)
-        body = self._throttle.answer(
+        body = self._reports.answer(
             (path, *query.items()), lambda: msgspec.json.encode(report(self.view(), query))
         )
         return Document(body, "application/json")
@@ -122,7 +126,14 @@ class Monitor(Probes):
         lag = sum(lags.values()) if lags else None
         models, _ = self._models()
         return WorkerView(
-            self.ready(), self.phase, self._beat_at, lag, self.deployment, refusals, models
+            self.ready(),
+            self.phase,
+            self._beat_at,
+            lag,
+            self.deployment,
+            refusals,
+            models,
+            self._plans,
         )
 
     def collect(self) -> Iterator[Metric]:

@@ -57,9 +57,10 @@ class Plan(msgspec.Struct):
     landmarks: list[Region]
     robots: list[Robot]
     changes: list[Spot]
+    scan_at: float | None  # the time of the newest scan that it shows
 
 
-def plan(floor: FloorPlan) -> Plan:
+def plan(floor: FloorPlan, scan_at: float | None = None) -> Plan:
     """It reads nothing but `floor`, so it needs no lock."""
     positions = np.array([(robot.x, robot.y) for robot in floor.robots]).reshape(-1, 2)
     scan_points = max(1, _SCAN_POINTS // max(1, len(floor.robots)))
@@ -74,6 +75,7 @@ def plan(floor: FloorPlan) -> Plan:
         ],
         [_robot(robot, scan_points) for robot in sorted(floor.robots, key=lambda r: r.name)],
         [Spot(change_id(number), *map(float, at)) for number, at in floor.changes.items()],
+        scan_at,
     )
 
 

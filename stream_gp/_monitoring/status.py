@@ -9,9 +9,10 @@ from stream_gp._monitoring.alarms import CHANGE, Alarm, Evidence, alarms
 from stream_gp._monitoring.labels import display, landmark_name
 from stream_gp._monitoring.listing import listing, row
 from stream_gp._monitoring.picture import picture
-from stream_gp._monitoring.plan import plan
+from stream_gp._monitoring.plan import Plan
 from stream_gp._monitoring.plane import bounds, listed
 from stream_gp._monitoring.rolling import Landmark, Rolling
+from stream_gp._monitoring.throttle import Throttle
 from stream_gp._monitoring.view import ModelView, WorkerView
 from stream_gp._pipeline.counts import knows_precision
 
@@ -35,7 +36,7 @@ def status(worker: WorkerView, query: Mapping[str, str]) -> dict[str, Any]:
         "refusals": [refusals._asdict() for refusals in worker.refusals if refusals.total],
         "model_count": len(worker.models),
         "alarm_count": sum(view.headline.in_alarm for view in worker.models.values()),
-        "detail": chosen and _detail(chosen, query.get("landmark")),
+        "detail": chosen and _detail(chosen, query.get("landmark"), worker.plans),
     }
 
 
@@ -54,18 +55,16 @@ def opened_alarm(worker: WorkerView, query: Mapping[str, str]) -> dict[str, Any]
     return {"alarm": None}
 
 
-def _detail(view: ModelView, landmark: str | None) -> dict[str, Any]:
+def _detail(view: ModelView, landmark: str | None, plans: Throttle[Plan | None]) -> dict[str, Any]:
     with view.locked() as site:
         rolling, raised, known = Rolling(site.watch), alarms(site), tuple(site.landmarks)
         curve, waiting = site.watch.curve_to_date(site.counts), site.waiting_bags
         chosen = next((label for label in known if display(label) == landmark), False)
-        if site.tracker is not None:
-            floor, drawing, robots = site.tracker.floor_plan(), None, site.robot_counts()
-        else:
-            floor, drawing, robots = None, picture(site.learner, site.newest, chosen), None
+        tracked, (placed, lost) = site.tracker is not None, site.robot_counts()
+        drawing = None if tracked else picture(site.learner, site.newest, chosen)
     landmarks = _landmarks(rolling.landmarks(known), raised)
     return row(view) | {
-        "tracked": floor is not None,
+        "tracked": tracked,
         "waiting": waiting,
         "late_labels": view.lifetime.get("late_labels", 0),
         "recent_bags": rolling.bags,
@@ -77,13 +76,13 @@ def _detail(view: ModelView, landmark: str | None) -> dict[str, Any]:
         "match_rate": rolling.match_rate(),
         "violation_rate": rolling.violation_rate(),
         "novelty": rolling.novelty(),
-        "robots": robots and dict(zip(("placed", "lost"), robots, strict=True)),
+        "robots": {"placed": placed, "lost": lost} if tracked else None,
         "curve": curve,
         "marks": [_mark(alarm) for alarm in raised],
         "landmarks": landmarks,
         "landmark_absent": landmark not in [None, *(each["label"] for each in landmarks)],
         "picture": drawing and drawing._asdict(),
-        "plan": floor and plan(floor),
+        "plan": plans.answer(view.name, view.floor_plan) if tracked else None,
     }
 
 

@@ -9,7 +9,9 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from stream_gp._monitoring.alarms import alarms
+from stream_gp._monitoring.plan import Plan, plan
 from stream_gp._monitoring.rolling import Rolling
+from stream_gp._monitoring.throttle import Throttle
 from stream_gp._pipeline.counts import bags
 from stream_gp._pipeline.site import Site
 
@@ -83,6 +85,11 @@ class ModelView:
         lifetime = Counter(self.lifetime) + Counter(other.lifetime)
         return replace(self, inherited=inherited, lifetime=lifetime)
 
+    def floor_plan(self) -> Plan | None:
+        with self.locked() as site:
+            floor = None if site.tracker is None else site.tracker.floor_plan()
+        return floor and plan(floor, self.bag_at)
+
     @cached_property
     def headline(self) -> Headline:
         with self.locked() as site:
@@ -100,3 +107,4 @@ class WorkerView(NamedTuple):
     deployment: Mapping[str, str]
     refusals: list[Refusals]
     models: dict[str, ModelView]  # in order of name
+    plans: Throttle[Plan | None]

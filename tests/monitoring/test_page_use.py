@@ -81,6 +81,23 @@ def test_a_refresh_keeps_the_row_under_the_pointer_and_the_scroll(pipeline, moni
     page.wait(lambda: page.texts("#models .name")[0] == "b00")
 
 
+def test_a_landmark_stays_under_the_pointer_as_the_page_above_it_grows(
+    pipeline, monitor, url, page
+):
+    for name in ("dock", "lab"):
+        send(pipeline, id=name, points=SQUARE, label=name)
+    monitor.committed(0)
+    page.emulate(700)
+    page.open(url)
+    ActionChains(page.driver).move_to_element(page.find("[data-key=lab] a")).perform()
+    for name in ("attic", "cellar"):
+        send(pipeline, id=name, points=SQUARE, label=name)
+    feed(pipeline, monitor, {"more": 1, "models": 1})
+    page.wait_for("#landmarks", "cellar")
+    ActionChains(page.driver).click().perform()
+    page.wait_for("#drawing-heading h2", "of lab")
+
+
 def test_the_keyboard_reaches_an_alarm_through_refreshes(pipeline, monitor, change, url, page):
     def tab_to(selector):
         page.wait(lambda: press(page, Keys.TAB) or page.texts(f"{selector}:focus"))

@@ -179,7 +179,7 @@ def test_a_costly_answer_is_repeated_for_a_while(monkeypatch):
         clock[0] += 0.1
         return b"%f" % clock[0]
 
-    answers, seen = throttle.Throttle(), set()
+    answers, seen = throttle.Throttle(60), set()
     while clock[0] < 20:
         seen.add(answers.answer("question", work))
         clock[0] += 0.01

@@ -85,7 +85,7 @@ export function showPlan(model, chosen, now) {
   ]));
   return [
     focus ? ["Floor plan round ", html("bdi", {}, chosen)] : "Floor plan",
-    listed("To equal scale", newest("scan", model.bag_at, model.bags, now),
+    listed("To equal scale", newest("scan", model.plan.scan_at, model.bags, now),
       chosen && !focus && "the chosen landmark has no region on it"),
   ];
 }

@@ -8,6 +8,7 @@ import { showFigures, showHeading } from "./figures.js";
 import { showLandmarks, showRobots } from "./landmarks.js";
 import { listQuery, listenToList, showControls, showModels } from "./models.js";
 import { showPlan } from "./plan.js";
+import { keepingPointedLink } from "./steady.js";
 import { explainAbsence, showRefusals, showState } from "./worker.js";
 
 const REFRESH_MS = 1000;
@@ -25,8 +26,8 @@ function showNoDrawing(model, landmark) {
 }
 
 function showDrawing(model, landmark, now) {
-  const show = (model.plan && showPlan) || (model.picture && showPicture) || showNoDrawing;
-  const [title, caption] = (model.landmark_absent ? showNoDrawing : show)(model, landmark, now);
+  const draw = (model.plan && showPlan) || (model.picture && showPicture) || showNoDrawing;
+  const [title, caption] = (model.landmark_absent ? showNoDrawing : draw)(model, landmark, now);
   const back = landmark && link({ model: model.name }, false, "Show all");
   fill("drawing-heading",
     html("div", { class: "line" }, html("h2", { class: "name" }, title), back),
@@ -43,7 +44,9 @@ function showModel(model, { landmark, alarm }, now) {
   showCurve(model, now);
 }
 
-function show() {
+const show = () => keepingPointedLink(showAll);
+
+function showAll() {
   showState(connection, paused);
   if (!connection.status) return;
   const { status, asked, now } = connection;

@@ -33,3 +33,12 @@ export class SteadyList {
     return this.#rows;
   }
 }
+
+// If `refresh` makes something above the link under the pointer grow or shrink, the page scrolls by
+// as much, so that the link stays where it was.
+export function keepingPointedLink(refresh) {
+  const link = touched ? null : document.querySelector(".rows a:hover, tbody a:hover");
+  const before = link?.getBoundingClientRect().top;
+  refresh();
+  if (link?.offsetParent) scrollBy(0, link.getBoundingClientRect().top - before);
+}
