@@ -31,14 +31,16 @@ export class Connection {
     return this.status.now + this.age;
   }
 
+  // Resolves to whether the worker answered.
   async refresh(values) {
     const request = ++this.#requests;
     const status = await ask("status.json", values).catch(() => null);
-    if (request !== this.#requests) return; // a newer choice has overtaken it
+    if (request !== this.#requests) return false; // a newer choice has overtaken it
     this.failed = !status;
-    if (!status) return;
+    if (!status) return false;
     if (status.now !== this.status?.now) this.#receivedAt = Date.now();
     [this.status, this.asked] = [status, values];
+    return true;
   }
 
   // Ignores the answer to any request that is on its way.

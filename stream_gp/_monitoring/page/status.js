@@ -15,6 +15,7 @@ const REFRESH_MS = 1000;
 
 const connection = new Connection();
 let paused = false;
+let arriving = false; // a link has been followed, and what it leads to has yet to be shown
 
 function showNoDrawing(model, landmark) {
   const [title, text] = model.landmark_absent
@@ -63,11 +64,21 @@ function showAll() {
   else fill("nothing", answered ? explainAbsence(status, model) : "Waiting for the worker.");
 }
 
+function bringIntoView({ alarm, landmark }) {
+  const target = byId((alarm && "evidence") || (landmark && "drawing-card") || "heading");
+  target.scrollIntoView({ block: "nearest" });
+  if (alarm) target.focus({ preventScroll: true });
+}
+
 async function refresh() {
-  await Promise.all([connection.refresh({ ...choices(), ...listQuery() }), openAlarm(choices())]);
+  const asking = connection.refresh({ ...choices(), ...listQuery() });
+  const [answered] = await Promise.all([asking, openAlarm(choices())]);
   // The first model is named in the address, or another would take its place when the order changes.
   if (!choices().model && connection.status?.detail) amend({ model: connection.status.detail.name });
   show();
+  if (!answered || !arriving) return;
+  arriving = false;
+  bringIntoView(choices());
 }
 
 async function poll() {
@@ -75,14 +86,10 @@ async function poll() {
   setTimeout(poll, REFRESH_MS);
 }
 
-// Follows a link, and brings what it opened into view.
-async function navigate() {
+function navigate() {
+  arriving = true;
   showControls();
-  await refresh();
-  const { alarm, landmark } = choices();
-  const target = byId((alarm && "evidence") || (landmark && "drawing-card") || "heading");
-  target.scrollIntoView({ block: "nearest" });
-  if (alarm) target.focus({ preventScroll: true });
+  return refresh();
 }
 
 byId("skip").onclick = () => byId("main").focus();
