@@ -16,6 +16,8 @@ def warm_up(settings: ModelSettings) -> None:
     for number in range(_BAGS):
         bag = Bag(number, random.random((4, 2)), number % 2 == 0, odometry=(0.0, 0.0, 0.0))
         pipeline.apply(b"bags", bag)
+    if (site := pipeline.models.get(b"bags")) and site.newest is not None:
+        site.learner.explain(site.newest)  # as the status page does, while the worker waits
     if settings.allows_tracking:
         warm_up_tracking(settings)
 

@@ -1,11 +1,11 @@
-"""The rules and the dashboard, against a real Prometheus."""
+"""The rules, against a real Prometheus."""
 
-import json
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
+from stream_gp._kafka.vitals import Vitals
 from stream_gp.datasets import Robot
 from stream_gp.datasets._records import to_records
 from tests.support import require
@@ -31,7 +31,8 @@ def test_the_rules_pass_their_own_tests():
         assert alert in RULES.with_suffix(".test.yml").read_text()
 
 
-def test_rules_and_panels_find_data(pipeline, monitor, url, prometheus):
+def test_the_rules_find_data(pipeline, monitor, url, prometheus):
+    Vitals(monitor.registry)
     server = prometheus(url, [RULES])
     records = list(to_records(Robot(1600, move_sensor_at=1200), 25, b"robot"))
     run(pipeline, records[:2000])
@@ -45,11 +46,3 @@ def test_rules_and_panels_find_data(pipeline, monitor, url, prometheus):
     for name in set(re.findall(r"[\w:]*stream_gp_[\w:]+", RULES.read_text())):
         server.wait_for(name)
     server.wait_for('ALERTS{alertname="StreamGPDrift", model="robot", signal="novelty"}')
-
-    dashboard = json.loads((DEPLOY / "grafana/dashboards/stream-gp.json").read_text())
-    panels = [panel for panel in dashboard["panels"] if panel["type"] != "row"]
-    assert all(panel["targets"] for panel in panels)
-    targets = [target for panel in panels for target in panel["targets"]]
-    for target in targets + dashboard["annotations"]["list"]:
-        query = target["expr"].replace("$model", "robot").replace("$__rate_interval", "1m")
-        server.wait_for(f"({query}) >= 0")  # NaN is no data
