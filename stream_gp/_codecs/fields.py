@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Raw
 
 from stream_gp._codecs.sizes import MAX_TEXT
 from stream_gp._events import GivenLabel, Name, Pose, RefusedError
+
+_Measure = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]  # a scanner's length or angle
 
 
 def _reader(kind: Any) -> Callable[[Raw], Any]:
@@ -23,8 +25,8 @@ def _reader(kind: Any) -> Callable[[Raw], Any]:
     return read
 
 
-number: Callable[[Raw], float | None] = _reader(float)
-pose: Callable[[Raw], Pose | None] = _reader(Pose)
+number: Callable[[Raw], float | None] = _reader(_Measure)
+pose: Callable[[Raw], Pose | None] = _reader(tuple[_Measure, _Measure, _Measure])
 flag: Callable[[Raw], bool | None] = _reader(bool)
 label: Callable[[Raw], GivenLabel | None] = _reader(GivenLabel)
 _name: Callable[[Raw], Name | None] = _reader(Name)

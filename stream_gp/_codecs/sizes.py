@@ -49,6 +49,7 @@ def check_readings(value: bytes, max_points: int, max_dimensions: int) -> None:
     lists, values = _count(readings.points)
     check_points(lists - 1, max_points)
     check_dimension(values // max(lists - 1, 1), max_dimensions)
+    check_points(_count(readings.array)[1], max_points)
     most = max(_VALUES_PER_POINT * max_points, SMALL_RECORD_BYTES // 2)
     for name, text in (
         ("scan", readings.scan.ranges if readings.scan else Raw()),

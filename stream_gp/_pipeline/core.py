@@ -1,7 +1,7 @@
 """One partition's sites, as a deterministic function of its records."""
 
 import threading
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -20,17 +20,16 @@ from stream_gp._events import (
     RefusedError,
     Rename,
 )
-from stream_gp._keys import MAX_KEY_BYTES, key_name
-from stream_gp._pipeline import checks, labelling, model_files, predicting, snapshots
+from stream_gp._keys import MAX_KEY_BYTES
+from stream_gp._pipeline import checks, labelling, model_files, predicting
 from stream_gp._pipeline.answers import Prediction, Refusal
 from stream_gp._pipeline.build import new_learner
 from stream_gp._pipeline.context import Context, OnScored, Ration
-from stream_gp._pipeline.meter import MOST_DEBT, Meter
+from stream_gp._pipeline.meter import Meter
 from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.site import Site
+from stream_gp._pipeline.snapshots import Snapshots, stored_settings
 from stream_gp._settings import FREE_SETTINGS, ModelSettings, SettingsError, flag
-from stream_gp._state import DamagedError, FormatError
-from stream_gp._state.pipeline import SETTINGS
 
 _MAX_DETAIL = 300  # characters
 _RECENT_REFUSALS = 10
@@ -71,10 +70,8 @@ class Pipeline:
         self.lock = threading.Lock()
         self._context = Context(settings)
         self._activity = Activity.none()
-        self._meter = Meter(self.models)
-        self._unsaved: set[bytes] = set()
-        self._stored: defaultdict[bytes, set[str]] = defaultdict(set)  # each key's part names
-        self._stored_settings: ModelSettings | None = None
+        self._meter = Meter(self.models, self._context)
+        self._snapshots = Snapshots(self.models, self._context)
 
     # Records
 
@@ -101,10 +98,9 @@ class Pipeline:
                 if (site := self.models.get(key)) is None:
                     return self._open_site(key, event, time)
                 # Even a refused bag may count toward the site's dimension.
-                self._unsaved.add(key)
+                self._snapshots.unsaved.add(key)
                 self._activity.touched.add(key)
-                self._meter.unmeasured.add(key)
-                self._meter.debt += site.vote.dimension or MOST_DEBT
+                self._meter.count(key, site.vote.dimension)
                 return _HANDLERS[type(event)](site, event, time)
         except RefusedError as error:
             return self.refuse(error.reason, error.detail, key)
@@ -138,7 +134,7 @@ class Pipeline:
             raise RefusedError("over_budget", detail)
 
     def _touch(self, key: bytes) -> None:
-        self._unsaved.add(key)
+        self._snapshots.unsaved.add(key)
         self._meter.mark(key)
         self._activity.touched.add(key)
 
@@ -240,22 +236,14 @@ class Pipeline:
     @property
     def unsaved_bytes(self) -> int:
         """About the size of the next snapshot, before compression."""
-        sites = filter(None, map(self.models.get, self._unsaved))
-        return sum(map(snapshots.unsaved_bytes, sites))
+        return self._snapshots.unsaved_bytes
 
     def changed_parts(self) -> Iterator[tuple[str, bytes | None]]:
         """The parts that have changed since the last call, made one by one. None deletes a part.
 
         Take them all before the next record.
         """
-        if self.settings != self._stored_settings:
-            yield snapshots.SETTINGS, SETTINGS.dump(self.settings)
-        for key in sorted(self._unsaved):
-            for part, data in snapshots.changed_parts(self.models.get(key), self._stored[key]):
-                yield snapshots.name_of(key, part), data
-            if key not in self.models:
-                del self._stored[key]
-        self._unsaved, self._stored_settings = set(), self.settings
+        return self._snapshots.changed_parts()
 
     def snapshot(self) -> dict[str, bytes | None]:
         return dict(self.changed_parts())
@@ -266,20 +254,8 @@ class Pipeline:
 
         It reads each part once, key by key. Raises NewerError or DamagedError.
         """
-        if snapshots.SETTINGS not in parts:
-            raise DamagedError("the snapshot has no settings")
-        with SETTINGS.checking():
-            pipeline = cls(SETTINGS.load(parts[snapshots.SETTINGS]))
-        pipeline._stored_settings = pipeline.settings
-        for name in parts:
-            if key := snapshots.key_of(name):
-                pipeline._stored[key].add(name.rpartition("/")[2])
-        for key, names in pipeline._stored.items():
-            try:
-                own = {name: parts[snapshots.name_of(key, name)] for name in sorted(names)}
-                pipeline.models[key] = snapshots.restore_site(key, own, pipeline._context)
-            except FormatError as error:
-                name = key_name(key)
-                raise type(error)(f"the model {name!r} cannot be restored: {error}") from error
+        pipeline = cls(stored_settings(parts))
+        pipeline._snapshots.restore(parts)
+        for key in pipeline.models:
             pipeline._meter.mark(key)
         return pipeline

@@ -24,7 +24,7 @@ def label_bag(site: Site, event: BagLabel, _: float | None) -> None:
     bag_id = checks.text(event.id, "the id")
     robot = None if event.robot is None else checks.text(event.robot, "the robot's name")
     label = admit(site, event.label)
-    if entry := site.join.waiting_for(bag_id, robot):
+    if entry := site.join.waiting_for(bag_id, robot, site.context.settings.window):
         _settle(site, entry, label)
         return
     if site.roster.by_name.keys() == {None}:

@@ -2,33 +2,41 @@
 
 from collections.abc import Mapping
 
+from stream_gp._pipeline.context import Context
 from stream_gp._pipeline.site import Site
 
 # A record can grow a model in proportion to its dimension. So sites are measured again once the
 # dimensions of their records add up to this: every 32 records in the plane, and each one in 64-D.
-MOST_DEBT = 64
+_MOST_DEBT = 64
+_MANY_REGIONS = 16_384  # with more, a model can grow by tens of megabytes in one record
 
 
 class Meter:
-    def __init__(self, sites: Mapping[bytes, Site]) -> None:
-        self.debt = 0
-        self.unmeasured: set[bytes] = set()
-        self._sites = sites
+    def __init__(self, sites: Mapping[bytes, Site], context: Context) -> None:
+        self._debt = 0
+        self._unmeasured: set[bytes] = set()
+        self._sites, self._context = sites, context
         self._sizes: dict[bytes, int] = {}
         self._total = 0
 
+    def count(self, key: bytes, dimension: int) -> None:
+        """Note a record of a key, whose dimension is 0 until it is known."""
+        self._unmeasured.add(key)
+        large = not dimension or (self._context.settings.regions or 0) > _MANY_REGIONS
+        self._debt += _MOST_DEBT if large else dimension
+
     def mark(self, key: bytes) -> None:
         """Have a key measured at the next reading."""
-        self.unmeasured.add(key)
-        self.debt = MOST_DEBT
+        self._unmeasured.add(key)
+        self._debt = _MOST_DEBT
 
     def read(self) -> int:
-        if self.debt >= MOST_DEBT:
-            for key in self.unmeasured:
+        if self._debt >= _MOST_DEBT:
+            for key in self._unmeasured:
                 self._total -= self._sizes.pop(key, 0)
                 if site := self._sites.get(key):
                     self._sizes[key] = site.nbytes
                     self._total += self._sizes[key]
-            self.debt = 0
-            self.unmeasured.clear()
+            self._debt = 0
+            self._unmeasured.clear()
         return self._total

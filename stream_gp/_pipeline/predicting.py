@@ -21,7 +21,8 @@ def predict(site: Site, bag: Bag, record_time: float | None) -> Prediction:
     tracked = name is not None and _is_tracked(site, bag)
     points = to_points(bag.reading, settings, not tracked)
     bag_id = checks.text(bag.id, "the id")
-    join.check_unused(bag_id, name)
+    if bag_id in join.window.by_id:
+        join.check_unused(bag_id, name, settings.window)
     label = None if bag.label is None else labelling.admit(site, bag.label)
     robot = site.roster.by_name.get(name) or site.new_robot(name)
     if points is not bag.reading or bag.time is not None or bag.odometry is not None:

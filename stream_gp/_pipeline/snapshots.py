@@ -1,30 +1,33 @@
-"""A site as named parts, so that a snapshot holds only what has changed.
+"""A pipeline as named parts, so that a snapshot holds only what has changed.
 
 A key has a `head`, which is written whenever the key has had a record. Its model, its drift
 monitor and its label join each name and write their own parts.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import astuple
 from itertools import chain
 from urllib.parse import quote, unquote_to_bytes
 
 from stream_gp import _archive
+from stream_gp._keys import key_name
+from stream_gp._pipeline.build import new_learner
 from stream_gp._pipeline.context import Context
 from stream_gp._pipeline.dimension import DimensionVote
 from stream_gp._pipeline.drift.watch import Watch
 from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.site import Site
-from stream_gp._state import DamagedError
-from stream_gp._state.pipeline import HEAD, Head
+from stream_gp._settings import ModelSettings
+from stream_gp._state import DamagedError, FormatError
+from stream_gp._state.pipeline import HEAD, SETTINGS, Head
 
-SETTINGS = "settings"
-
+_SETTINGS = "settings"
 _HEAD = "head"
 _HEAD_BYTES = 1000  # about, without its robots and early labels
 
 
-def name_of(key: bytes, part: str) -> str:
+def _name_of(key: bytes, part: str) -> str:
     return f"model/{quote(key, safe='')}/{part}"
 
 
@@ -33,8 +36,54 @@ def key_of(name: str) -> bytes | None:
     return unquote_to_bytes(name.split("/")[1]) if name.startswith("model/") else None
 
 
-def unsaved_bytes(site: Site) -> int:
-    """About the size of what `changed_parts` would give."""
+def stored_settings(parts: Mapping[str, bytes]) -> ModelSettings:
+    if _SETTINGS not in parts:
+        raise DamagedError("the snapshot has no settings")
+    settings = SETTINGS.load(parts[_SETTINGS])
+    with SETTINGS.checking():
+        new_learner(settings)
+    return settings
+
+
+class Snapshots:
+    """Knows which parts of a pipeline's sites are stored, and which keys have changed since."""
+
+    def __init__(self, sites: dict[bytes, Site], context: Context) -> None:
+        self.unsaved: set[bytes] = set()
+        self._sites, self._context = sites, context
+        self._stored: defaultdict[bytes, set[str]] = defaultdict(set)  # each key's part names
+        self._stored_settings: ModelSettings | None = None
+
+    @property
+    def unsaved_bytes(self) -> int:
+        return sum(_unsaved_bytes(self._sites[key]) for key in self.unsaved if key in self._sites)
+
+    def changed_parts(self) -> Iterator[tuple[str, bytes | None]]:
+        settings = self._context.settings
+        if settings != self._stored_settings:
+            yield _SETTINGS, SETTINGS.dump(settings)
+        for key in sorted(self.unsaved):
+            for part, data in _changed_parts(self._sites.get(key), self._stored[key]):
+                yield _name_of(key, part), data
+            if key not in self._sites:
+                del self._stored[key]
+        self.unsaved, self._stored_settings = set(), settings
+
+    def restore(self, parts: Mapping[str, bytes]) -> None:
+        self._stored_settings = self._context.settings
+        for name in parts:
+            if key := key_of(name):
+                self._stored[key].add(name.rpartition("/")[2])
+        for key, names in self._stored.items():
+            try:
+                own = {name: parts[_name_of(key, name)] for name in sorted(names)}
+                self._sites[key] = _restore_site(key, own, self._context)
+            except FormatError as error:
+                cause = f"the model {key_name(key)!r} cannot be restored: {error}"
+                raise type(error)(cause) from error
+
+
+def _unsaved_bytes(site: Site) -> int:
     model = site.learner.unsaved_bytes
     if site.tracker is not None:
         model += site.tracker.unsaved_bytes
@@ -42,7 +91,7 @@ def unsaved_bytes(site: Site) -> int:
     return _HEAD_BYTES + model + rest
 
 
-def changed_parts(site: Site | None, stored: set[str]) -> Iterator[tuple[str, bytes | None]]:
+def _changed_parts(site: Site | None, stored: set[str]) -> Iterator[tuple[str, bytes | None]]:
     """What to write for a key, or with None to delete. It keeps `stored`, the key's part names."""
     stale = set(stored)
     if site is not None:
@@ -80,8 +129,7 @@ def _head(site: Site) -> Head:
     )
 
 
-def restore_site(key: bytes, parts: Mapping[str, bytes], context: Context) -> Site:
-    """Raises NewerError or DamagedError."""
+def _restore_site(key: bytes, parts: Mapping[str, bytes], context: Context) -> Site:
     if _HEAD not in parts:
         raise DamagedError("its head is missing")
     head, settings = HEAD.load(parts[_HEAD]), context.settings

@@ -122,6 +122,7 @@ class Intervals(msgspec.Struct):
     by_robot: dict[str, list[tuple[float, float, Label]]]
 
 
+# The settings are their own schema: their names are public, and so cannot change.
 SETTINGS = Part("settings", ModelSettings)
 HEAD = Part("site", Head, _head_2)
 WINDOW_PAGE = Part("page of recent bags", WindowPage, _window_page_2)

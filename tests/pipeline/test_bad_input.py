@@ -164,8 +164,10 @@ anything = st.recursive(
 )
 names = st.booleans() | st.sampled_from(["", "a", "b"])
 rows = st.lists(numbers, max_size=4)
+geometry = ["start", "step", "max_range", "heading", "angle_min", "angle_max", "range_min"]
 scan = st.fixed_dictionaries(
-    {"ranges": rows}, optional=dict.fromkeys(["start", "step", "max_range", "heading"], numbers)
+    {"ranges": rows},
+    optional=dict.fromkeys(geometry, numbers) | {"mount": st.tuples(numbers, numbers, numbers)},
 )
 fields = {
     "points": st.lists(rows, max_size=2),
@@ -174,12 +176,18 @@ fields = {
     "array": st.lists(rows, max_size=2) | anything,
     "forget": names,
     "label": names,
+    "rename": names,
 }
 messages = st.builds(
-    lambda base, field: json.dumps(base | field).encode(),
+    lambda base, field: json.dumps(base | field | {"as": "b"}).encode(),
     st.fixed_dictionaries(
-        {"id": st.integers(0, 20)},
-        optional={"label": names, "odometry": st.tuples(numbers, numbers, numbers)},
+        {"id": st.integers(0, 20) | st.none()},
+        optional={
+            "label": names,
+            "odometry": st.tuples(numbers, numbers, numbers),
+            "robot": st.sampled_from(["r", 2]),
+            **dict.fromkeys(["time", "start", "end"], numbers),
+        },
     ),
     st.one_of(st.fixed_dictionaries({name: kind}) for name, kind in fields.items())
     | st.dictionaries(st.sampled_from([*fields, "id", "odometry"]), anything, max_size=2),

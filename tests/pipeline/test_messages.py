@@ -73,7 +73,7 @@ def test_an_incomplete_message_is_refused(message):
     assert send(new_pipeline(), **message) == "invalid_message"
 
 
-@pytest.mark.parametrize("odd", [{"a": [1]}, [1, 2], "x" * 2000, True, None])
+@pytest.mark.parametrize("odd", [{"a": [1]}, [1, 2], "x" * 2000, True, None, [1e308] * 3])
 def test_the_newer_fields_may_hold_other_things(odd):
     extra = dict.fromkeys(["robot", "time", "start", "end", "rename", "as"], odd)
     in_scan = dict.fromkeys(

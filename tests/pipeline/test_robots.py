@@ -200,3 +200,11 @@ def test_one_robot_too_many_displaces_an_idle_one_or_else_the_newest(caplog):
         bag(pipeline, 9, robot, time=30)
     bag(pipeline, 9, "e", time=30)
     assert robots(pipeline) == ["b", "d", "e"]
+
+
+def test_an_interval_for_a_robot_whose_bags_have_all_left_is_late():
+    pipeline = new_pipeline(window=2)
+    for time, robot in enumerate(["r1", "r2", "r2"]):
+        bag(pipeline, time, robot, time=time)
+    send(pipeline, robot="r1", start=0, end=0.5, label="dock")
+    assert (counts(pipeline)["late_labels"], counts(pipeline)["early_labels"]) == (1, 0)

@@ -185,3 +185,14 @@ def test_a_label_may_come_ten_minutes_late_for_ten_robots_at_15_hz(monkeypatch):
     send(pipeline, id=0, robot=0, label="dock")
     send(pipeline, robot=9, start=0, end=0.1, label="hall")
     assert learned == [((0, 0, 0.5), "dock"), ((9, 0, 0.5), "hall"), ((9, 1, 0.5), "hall")]
+
+
+def test_an_id_is_free_after_the_key_s_window_though_its_label_may_come_later(fleet):
+    pipeline = new_pipeline(window=4)
+    for bag, _ in fleet[:6]:
+        send(pipeline, **bag)
+    assert send(pipeline, **fleet[2][0]) == "duplicate_id"
+    assert send(pipeline, **fleet[0][0])["id"] == 0
+    for robot in ("r1", "r2"):
+        assert send(pipeline, id=0, robot=robot, label="dock") is None
+    assert counts(pipeline)["labels"] == 2

@@ -47,6 +47,9 @@ class ExpiredIds:
         found = np.flatnonzero(np.frombuffer(self._ids, np.uint32) == _hash(bag_id)).tolist()
         return any(robot is None or self._robots[index] == _hash(robot) for index in found)
 
+    def has_robot(self, robot: str) -> bool:
+        return bool(self._robots) and _hash(robot) in np.frombuffer(self._robots, np.uint32)
+
     def changed_parts(self) -> Iterator[tuple[str, bytes | None]]:
         live = pages_of(self.oldest, self.next, _PAGE)
         yield from ((f"{_PREFIX}{number}", None) for number in self._stored if number not in live)

@@ -39,8 +39,10 @@ class LabelJoin:
 
     # Bags
 
-    def check_unused(self, bag_id: str, robot: str | None) -> None:
-        if bag_id in self.window.by_id and self.window.find(bag_id, robot):
+    def check_unused(self, bag_id: str, robot: str | None, taken_for: int) -> None:
+        """An id is taken for so many of the key's bags, though a fleet's window holds more."""
+        entry = self.window.find(bag_id, robot)
+        if entry and self.window.next - entry.number <= taken_for:
             raise RefusedError("duplicate_id", f"a recent bag already has the id {bag_id!r}")
 
     def claim(self, bag_id: str, robot: str | None, time: float | None) -> Label | None:
@@ -67,16 +69,18 @@ class LabelJoin:
 
     # Labels
 
-    def waiting_for(self, bag_id: str, robot: str | None) -> Entry | None:
+    def waiting_for(self, bag_id: str, robot: str | None, taken_for: int) -> Entry | None:
         """The bag that a label is for, or None if that is not in the window."""
         window = self.window
         if robot is not None:
             entry = window.find(bag_id, robot) or window.find(bag_id, None)
         elif (entry := window.by_id.get(bag_id)) and entry.namesake:
             entry = _only_waiting(window.with_id(bag_id))
-        if entry is not None and not entry.waiting:
+        if entry is None or entry.waiting:
+            return entry
+        if window.next - entry.number <= taken_for:
             raise _duplicate(bag_id)
-        return entry
+        return None
 
     def hold(self, bag_id: str, robot: str | None, label: Label) -> None:
         """A label that seems late is held too, in case its id is used again."""
@@ -89,18 +93,24 @@ class LabelJoin:
         """Hold an interval for the robot's bags to come, and give those in it that wait."""
         entries = self.window.by_robot.get(robot, ())
         inside = [e for e in entries if e.time is not None and span.start <= e.time <= span.end]
-        oldest, newest = (entries[0].time, entries[-1].time) if entries else (None, None)
+        newest = entries[-1].time if entries else None
         self.intervals.add(robot, span)
         if newest is not None:
             self.intervals.drop_before(robot, newest - _INTERVAL_LINGER)
-        if not inside and (newest is None or newest < span.start):
-            self._counts["early_labels"] += 1
-        elif not inside and self.window.oldest and oldest is not None and span.end < oldest:
+        if self._has_missed_bags(robot, span):
             self._counts["late_labels"] += 1
+        elif not inside and (newest is None or newest < span.start):
+            self._counts["early_labels"] += 1
         while self.intervals.count > MAX_INTERVALS:
             self.intervals.drop_one()
             self._counts["expired_labels"] += 1
         return [entry for entry in inside if entry.waiting]
+
+    def _has_missed_bags(self, robot: str, span: Span) -> bool:
+        """Whether it starts before the window does, and the robot's bags have left unlabelled."""
+        oldest = next(iter(self.window.by_robot.get(robot) or self.window.entries), None)
+        before = oldest is not None and oldest.time is not None and span.start < oldest.time
+        return before and self.expired.has_robot(robot)
 
     def rename(self, old: Label, new: Label) -> None:
         self.window.rename(old, new)

@@ -35,7 +35,7 @@ class Entry(msgspec.Struct, gc=False):
     packed_fix: bytes | None = None
     verdict: Any = None  # kept only for a caller that asks to see it with the label
     waiting: bool = False
-    namesake: "Entry | None" = None  # the next older bag with this id, which is another robot's
+    namesake: "Entry | None" = None  # the next older bag with this id
 
     @property
     def fix(self) -> Fix:
@@ -55,7 +55,7 @@ class Window:
         self.waiting = 0
         self.nbytes = 0
         self.by_robot: dict[str, deque[Entry]] = {}
-        self._entries: deque[Entry] = deque()
+        self.entries: deque[Entry] = deque()
         self.by_id: dict[str, Entry] = {}  # the newest bag that has each
         self._stored = range(0)  # pages
         self._changed: set[int] = set()  # of those
@@ -68,17 +68,17 @@ class Window:
         return entry
 
     def with_id(self, bag_id: str) -> list[Entry]:
-        """Every robot's bag that has this id."""
-        entries, entry = [], self.by_id.get(bag_id)
+        """Each robot's newest bag that has this id."""
+        entries, entry = dict[str | None, Entry](), self.by_id.get(bag_id)
         while entry is not None:
-            entries.append(entry)
+            entries.setdefault(entry.robot, entry)
             entry = entry.namesake
-        return entries
+        return list(entries.values())
 
     def add(self, entry: Entry) -> None:
         entry.namesake = self.by_id.get(entry.id)
         self.by_id[entry.id] = entry
-        self._entries.append(entry)
+        self.entries.append(entry)
         if entry.robot is not None:
             if entry.robot not in self.by_robot:
                 self.by_robot[entry.robot] = deque()
@@ -96,7 +96,7 @@ class Window:
             self._changed.add(entry.number // _PAGE)
 
     def pop_oldest(self) -> Entry:
-        entry = self._entries.popleft()
+        entry = self.entries.popleft()
         newer = self.by_id[entry.id]
         if newer is entry:
             del self.by_id[entry.id]
@@ -115,7 +115,7 @@ class Window:
         return entry
 
     def waiting_entries(self) -> Iterator[Entry]:
-        return (entry for entry in self._entries if entry.waiting)
+        return (entry for entry in self.entries if entry.waiting)
 
     def rename(self, old: Label, new: Label) -> None:
         for entry in self.waiting_entries():
@@ -141,7 +141,7 @@ class Window:
     def _page(self, number: int) -> WindowPage:
         first = max(number * _PAGE, self.oldest)
         stop = (number + 1) * _PAGE
-        entries = list(islice(self._entries, first - self.oldest, stop - self.oldest))
+        entries = list(islice(self.entries, first - self.oldest, stop - self.oldest))
         return WindowPage(
             first,
             [entry.id for entry in entries],
@@ -165,7 +165,6 @@ class Window:
             rows = zip(page.ids, page.robots, page.times, page.waiting, strict=True)
             for number, (bag_id, robot, time, waiting) in enumerate(rows, page.first):
                 if number == self.next:
-                    expect(self.find(bag_id, robot) is None, "the ids of its recent bags")
                     self.add(_entry(number, bag_id, robot and sys.intern(robot), time, waiting))
         expect(self.next == stop, "its recent bags")
         self._stored, self._saved_next = pages_of(oldest, stop, _PAGE), stop
