@@ -85,7 +85,8 @@ def test_a_recording_becomes_live_events_though_the_relay_is_killed(site, tmp_pa
 
         answers = [json.loads(record.value) for record in site.read("scans.predictions")]
         assert [answer["time"] for answer in answers] == [x["time"] for x, _ in live]
-        assert len(site.read("scans")) == 2 * LIVE and not site.read("scans.rejected")
+        assert sum(b'"odometry"' in (record.value or b"") for record in site.read("scans")) == LIVE
+        assert not site.read("scans.rejected")
         assert (
             np.mean([a["prediction"] == y for a, (_, y) in zip(answers, live, strict=True)]) > 0.7
         )

@@ -10,8 +10,9 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from river import evaluate, metrics
 
-from stream_gp import datasets
+from stream_gp import SiteClassifier, datasets
 from tests.support.ros import T0, cloud, odometry, record, scan, tf
 
 FORMATS = ["r1.bag", "r1", "r1.db3", "r1.mcap"]
@@ -188,3 +189,12 @@ def test_real_recordings(data, read, caplog):
     both = read(data / "ros/two-lasers.bag", scan_topic=["/front_scan", "/rear_scan"])
     assert len(both) == 331 and "give --mounting" in caplog.text
     assert min(math.hypot(*point) for each in both for point in each["points"]) > 0.0199
+
+
+def test_a_real_recording_runs_under_rivers_harness(data):
+    recording = datasets.Recording(
+        data / "ros/walker", landmarks={"pen": (0, -2, 1)}, map_frame="odom"
+    )
+    model = SiteClassifier()
+    accuracy = evaluate.progressive_val_score(recording, model, metrics.Accuracy(), delay=5)
+    assert accuracy.get() > 0.8 and model.predict_one(next(iter(recording))[0]) == "pen"
