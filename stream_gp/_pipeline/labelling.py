@@ -65,8 +65,10 @@ def forget(site: Site, event: Forget, _: float | None) -> None:
 
 def admit(site: Site, given: GivenLabel) -> Label:
     """The label as the model will know it, unless the model cannot take it."""
-    if given is False or (type(given) is not int and given == site.model.known):
-        return given if given is False else site.model.known
+    if given is False:
+        return False
+    if type(given) is not int and given == site.model.known:
+        return site.model.known
     label = site.model.read_label(given, site.context)
     site.model.check_room(label, site.context)
     return label

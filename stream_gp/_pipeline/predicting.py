@@ -47,6 +47,7 @@ def predict(site: Site, bag: Bag, record_time: float | None) -> Prediction:
     if label is not None:
         labelling.add_labelled(site, entry, kept, label)
     elif kept is not None and isinstance(bag.reading, Scan) and settings.merge_scans == 1:
+        # A late label can use the scan or its points, so the smaller waits.
         join.add_waiting(entry, bag.reading if bag.reading.nbytes < kept.nbytes else kept)
     else:
         join.add_waiting(entry, kept)
@@ -71,9 +72,7 @@ def _is_tracked(site: Site, bag: Bag) -> bool:
     else:
         planar = isinstance(reading, Scan)
     if planar and not model.may_track and site.context.settings.allows_tracking:
-        text = (
-            "bags name a robot, but their key has an untracked model: reset the key to track them"
-        )
+        text = "bags name a robot, but their key's model is untracked: reset the key to track them"
         site.context.notes.give("untracked", text)
     return planar and model.may_track
 

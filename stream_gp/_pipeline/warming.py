@@ -7,6 +7,7 @@ from stream_gp._pipeline.core import Pipeline
 from stream_gp._settings import ModelSettings
 
 _BAGS = 600  # enough for the drift monitor to start comparing them
+_VIEWS = 40  # scans with no `false` label, which are judged in a way of their own
 _SCANS = 150  # two laps of the room, so that the second finds the first
 _BEAMS = 180
 
@@ -16,6 +17,10 @@ def warm_up(settings: ModelSettings) -> None:
     for number in range(_BAGS):
         bag = Bag(number, random.random((4, 2)), number % 2 == 0, odometry=(0.0, 0.0, 0.0))
         pipeline.apply(b"bags", bag)
+    for number in range(_VIEWS):
+        pose = number / _VIEWS, 0.0, 0.0
+        pipeline.apply(b"views", Bag(number, _scan_of_room(pose), True, odometry=pose))
+    Pipeline.restore({name: data for name, data in pipeline.changed_parts() if data})
     if (site := pipeline.models.get(b"bags")) and site.newest is not None:
         site.learner.explain(site.newest)  # as the status page does, while the worker waits
     if settings.allows_tracking:
@@ -28,7 +33,8 @@ def warm_up_tracking(settings: ModelSettings) -> None:
         turn = 4 * np.pi * number / _SCANS
         pose = 3 * float(np.cos(turn)), 2 * float(np.sin(turn)), turn
         robot = "first" if 2 * number < _SCANS else "second"
-        pipeline.apply(b"scans", Bag(number, _scan_of_room(pose), pose[0] > 2, robot, None, pose))
+        label = pose[0] > 2 and robot  # the landmark's name changes between the laps
+        pipeline.apply(b"scans", Bag(number, _scan_of_room(pose), label, robot, None, pose))
     if (site := pipeline.models.get(b"scans")) and site.tracker is not None:
         site.tracker.floor_plan()
 
