@@ -22,7 +22,7 @@ class Head(Struct):
     scans: int
     submaps_made: int
     visited: Array  # of each submap, in order of slot
-    trials: list[tuple[int, int]]
+    trials: list[tuple[int, float]]
     clutter: float
     robots: list[str]
     landmarks: list[Landmark]

@@ -9,14 +9,13 @@ from stream_gp._compiled import Floats
 from stream_gp._tracking.graph import TRIAL, Graph
 from stream_gp._tracking.poses import IDENTITY, Pose, compose, gap
 from stream_gp._tracking.signatures import SIGNATURE, signature
-from stream_gp._tracking.submap import SPACING, Submap
+from stream_gp._tracking.submap import SAME_PLACE, SPACING, Submap
 
 MAX_SUBMAPS = 4096
 PAGE = 128  # submaps in one page of forwarding addresses
 
 _PAGES = 48  # so a late label can be placed until this many pages of submaps have been made
 _SCRAP = 2  # a chain of fewer submaps than this is not worth keeping
-_SAME_PLACE = 0.8  # spacings within which two linked submaps are merged
 
 ENTRY = np.dtype(
     [
@@ -43,7 +42,7 @@ class Atlas:
         self.made = 0
         self.slots: dict[int, int] = {}  # by number
         self.forwards: dict[int, Floats] = {}  # the number and pose that a merged submap went to
-        self.trials: dict[int, int] = {}  # how many matches have borne each out
+        self.trials: dict[int, float] = {}  # the evidence for each
         self.clutter = 0.01  # conflicts for each point that agrees, in the latest true matches
         self.nbytes = 0
         self.changed: set[int] = set()  # slots
@@ -77,6 +76,10 @@ class Atlas:
         self.graph.link(a, b, pose, cost, trial)
         self.entries["visited"][b] = self.made
 
+    def open_trial(self, slot: int) -> int:
+        self.trials[self.number(slot)] = 0.0
+        return self.number(slot)
+
     def end_trial(self, trial: int, *, keep: bool) -> None:
         del self.trials[trial]
         self.graph.end_trial(trial, keep=keep)
@@ -98,7 +101,7 @@ class Atlas:
         for _ in range(2):
             slots, columns = np.nonzero((ends >= 0) & (numbers[ends] < numbers[:, None]))
             rows = links[slots, columns]
-            reach = _SAME_PLACE * SPACING * self.entries["cell"][slots]
+            reach = SAME_PLACE * SPACING * self.entries["cell"][slots]
             square = rows[:, 0] * rows[:, 0] + rows[:, 1] * rows[:, 1]
             close = np.flatnonzero((square < reach * reach) & (rows[:, TRIAL] == 0))
             close = close[square[close].argsort(kind="stable")]

@@ -11,45 +11,54 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stream_gp._compiled import Singles
 from stream_gp._tracking.atlas import Atlas
-from stream_gp._tracking.graph import COST, TRIAL
-from stream_gp._tracking.poses import Pose, compose, gap, inverse
+from stream_gp._tracking.graph import COST, TRIAL, Walk
+from stream_gp._tracking.poses import IDENTITY, Pose, compose, gap, inverse
 from stream_gp._tracking.search import locate, sample, score_table, turns
 from stream_gp._tracking.signatures import likeness
-from stream_gp._tracking.submap import Match, Submap
+from stream_gp._tracking.submap import SAME_PLACE, Match, Submap
 
 _FOLLOWED = 3  # earlier submaps that a new one is aligned with, at most
 _NEARBY = 3.0  # spacings within which an earlier submap should overlap the new one
 _DETOUR = 6.0  # spacings by which a path must exceed the straight line to be worth a second link
+_SHORT = 30.0  # spacings: a path this short is trusted to say that a submap is elsewhere
 _DRIFT, _TWIST = 0.03, 0.003  # metres and radians of error in each metre of a path
+_PULL = 5.0  # cells of error that ICP can pull in without a search
 
 _SEARCHED_LOST, _SEARCHED = 24, 8  # submaps searched for each new one, while lost and otherwise
 _LEAST_VOTE = 0.66  # the mean score of the voting points, out of 2, that earns an alignment
 _VERIFIED = 3  # alignments for each search
-_RIVAL = 0.7  # the share of the best match's merit at which another place is as good
-_PROOF = 6  # later matches that end a trial
+_RIVAL = 0.8  # the share of the best match's merit at which another place is as good
+
+_PROOF, _DISPROOF = 40.0, -25.0  # the evidence, in points, that ends a trial either way
+_MOST_EVIDENCE = 8.0  # for a trial in one match, since one submap is much like the next
+_CLUTTER_RATE = 0.05
 
 
 @dataclass(frozen=True)
 class Standard:
-    """What a match needs. Clutter is the share of points that conflict in the site's true ones."""
+    """What a match needs. The site's clutter is how much its trusted matches conflict."""
 
     agree: int
     support: float
-    conflict: float  # for each point that agrees
-    clutter: float  # times the clutter, more
+    conflict: float  # points allowed, for each that agrees
+    clutter: float  # and this many times the clutter
+
+    def margin(self, match: Match, clutter: float) -> float:
+        return (self.conflict + self.clutter * clutter) * match.agree - match.conflict
 
     def met(self, match: Match, clutter: float) -> bool:
-        allowed = (self.conflict + self.clutter * clutter) * match.agree
         enough = match.agree >= self.agree and match.support >= self.support
-        return enough and match.conflict <= allowed
+        return enough and self.margin(match, clutter) >= 0
 
 
-_EXPECTED = Standard(agree=40, support=0, conflict=0.15, clutter=1.0)  # where short paths say
-_ROUND_A_LOOP = Standard(agree=60, support=6, conflict=0.08, clutter=1.0)  # where long ones do
-_UNEXPECTED = Standard(agree=100, support=12, conflict=0.05, clutter=2.0)  # found by a search
-_CONTRADICTION = 0.3  # conflicts for each point that agrees, beyond the clutter
-_STRAYS = 20  # conflicts that say nothing, however few points agree
+_EXPECTED = Standard(agree=40, support=0, conflict=0.15, clutter=1.5)  # where short paths say
+_ROUND_A_LOOP = Standard(agree=60, support=5, conflict=0.08, clutter=1.5)  # where long ones do
+_UNEXPECTED = Standard(agree=100, support=12, conflict=0.06, clutter=1.5)  # found by a search
+_ON_TRIAL = Standard(agree=0, support=0, conflict=0.04, clutter=1.5)  # its margin is evidence
+_POSSIBLE = Standard(agree=0, support=0, conflict=0.3, clutter=1.5)
+_STRAYS = 20  # conflicts past that, which make a contradiction
 
 
 class Linker:
@@ -57,11 +66,11 @@ class Linker:
 
     def __init__(self, atlas: Atlas, slot: int, own: Collection[int]) -> None:
         self.matches: dict[int, Match] = {}
-        self.contradicted = False  # the links said that it is somewhere that looks otherwise
+        self.contradicted = False  # the links put it somewhere that looks otherwise
         self._atlas, self._slot, self._own = atlas, slot, [slot, *own]
         self._new = atlas.submaps[slot]
-        self._voters = sample(self._new.points, self._new.directions)
         self._walk = atlas.graph.walk(slot)
+        self._trial = 0  # that its matches rest on, if all do
 
     def follow(self) -> None:
         """Align it with the earlier submaps that the links place near it."""
@@ -72,7 +81,7 @@ class Linker:
             distance = np.sqrt(x * x + y * y)
             worth = ~tried[self._walk.slots] & (distance < _NEARBY * spacing + _DRIFT * cost)
             if self.matches:
-                worth &= (cost > distance + _DETOUR * spacing) | (distance < 0.8 * spacing)
+                worth &= (cost > distance + _DETOUR * spacing) | (distance < SAME_PLACE * spacing)
             if not worth.any():
                 return
             row = int(np.where(worth, distance, np.inf).argmin())
@@ -80,77 +89,89 @@ class Linker:
             self._check(row)
 
     def search(self, *, lost: bool) -> None:
-        """Look for it among the submaps that no short path leads to."""
-        found = []
-        for other in self._candidates(_SEARCHED_LOST if lost else _SEARCHED):
-            for score, pose in self._locate(self._atlas.submaps[other]):
-                if score >= _LEAST_VOTE * len(self._voters):
-                    found.append((score, other, pose))
-        good = []
-        for _, other, guess in sorted(found, reverse=True)[:_VERIFIED]:
-            match = self._new.match(self._atlas.submaps[other], guess)
-            if _UNEXPECTED.met(match, self._atlas.clutter) and self._closes(other, match):
-                good.append((match.agree - 5 * match.conflict, other, match))
-        if not good:
+        """Look for it where no trusted path says that it is not."""
+        hard = self._trial or self.contradicted or (lost and not self.matches)
+        if not (candidates := self._candidates(_SEARCHED_LOST if hard else _SEARCHED)):
             return
-        (merit, other, match), *rest = sorted(good, reverse=True)
-        if not self._has_rival(other, match, [one[1:] for one in rest if one[0] > _RIVAL * merit]):
-            trial = self._atlas.number(self._slot)
-            self._atlas.trials[trial] = 0
-            self._link(other, match, trial)
+        voters, guesses, good = sample(self._new.points, self._new.directions), [], []
+        for other in candidates:
+            for score, pose in self._locate(voters, self._atlas.submaps[other]):
+                if score >= _LEAST_VOTE * len(voters):
+                    known = self.matches and self._agrees(self._walk, other, pose)
+                    guesses += [] if known else [(score, other, pose)]
+        for _, other, guess in sorted(guesses, reverse=True)[:_VERIFIED]:
+            match = self._new.match(self._atlas.submaps[other], guess)
+            if _UNEXPECTED.met(match, self._atlas.clutter):
+                good.append((self._merit(match), other, match))
+        if good:
+            (_, other, match), *rivals = sorted(good, reverse=True)
+            if not self._has_rival(other, match, rivals) and self._closes_loop(other, match):
+                self._link(other, match, self._atlas.open_trial(self._slot))
 
     def _check(self, row: int) -> None:
         atlas, other = self._atlas, int(self._walk.slots[row])
         cost, trial = float(self._walk.paths[row, COST]), int(self._walk.paths[row, TRIAL])
         target, guess = atlas.submaps[other], inverse(self._walk.pose(row))
         slack, twist = self._error(cost)
-        far = slack > 5 * target.cell  # beyond what ICP can pull in
-        start = guess
+        start, far = guess, slack > _PULL * target.cell
         if far:
-            poses = self._locate(target, guess, slack)
+            poses = self._locate(
+                sample(self._new.points, self._new.directions), target, guess, slack
+            )
             start = max((p for p in poses if gap(p[1], guess)[1] < twist), default=(0, guess))[1]
         match = self._new.match(target, start)
         distance, turn = gap(match.pose, guess)
         fits = (_ROUND_A_LOOP if far else _EXPECTED).met(match, atlas.clutter)
-        clashes = match.conflict > (_CONTRADICTION + atlas.clutter) * match.agree + _STRAYS
-        if fits and distance < 1.5 * slack and turn < 1.5 * twist:
+        fits &= distance < 1.5 * slack and turn < 1.5 * twist
+        if fits:
+            self._trial = 0 if self.matches and not self._trial else trial
             self._link(other, match, trial)
-            atlas.clutter += 0.05 * (match.conflict / match.agree - atlas.clutter)
-            if trial:
-                atlas.trials[trial] += 1
-                if atlas.trials[trial] >= _PROOF:
-                    atlas.end_trial(trial, keep=True)
-        elif clashes and not far and not self.matches:
-            self.contradicted = True
-            if trial:
-                atlas.end_trial(trial, keep=False)
-        else:
+        elif far or self.matches:
             return
+        else:
+            self.contradicted |= _POSSIBLE.margin(match, atlas.clutter) < -_STRAYS
+        if trial:
+            self._weigh(trial, match)
+        elif fits:
+            atlas.clutter += _CLUTTER_RATE * (match.conflict / match.agree - atlas.clutter)
         self._walk = atlas.graph.walk(self._slot)
+
+    def _weigh(self, trial: int, match: Match) -> None:
+        atlas = self._atlas
+        atlas.trials[trial] += min(_ON_TRIAL.margin(match, atlas.clutter), _MOST_EVIDENCE)
+        if atlas.trials[trial] >= _PROOF:
+            atlas.end_trial(trial, keep=True)
+            self._trial = 0
+        elif atlas.trials[trial] <= _DISPROOF:
+            self._take_back(trial)
+
+    def _take_back(self, trial: int) -> None:
+        self._atlas.end_trial(trial, keep=False)
+        linked = self._atlas.graph.neighbours(self._slot)
+        self.matches = {other: match for other, match in self.matches.items() if other in linked}
+        self._trial, self.contradicted = 0, True
 
     def _link(self, other: int, match: Match, trial: int) -> None:
         self._atlas.join(self._slot, other, inverse(match.pose), trial)
         self.matches[other] = match
 
-    def _error(self, cost: float) -> tuple[float, float]:
-        """How far off a path of this cost may be, in metres and in radians."""
-        return 2.5 * self._new.cell + _DRIFT * cost, 0.1 + _TWIST * cost
-
     def _locate(
-        self, target: Submap, around: Pose = (0.0, 0.0, 1.0, 0.0), radius: float = 1e3
+        self, voters: Singles, target: Submap, around: Pose = IDENTITY, radius: float = 1e3
     ) -> list[tuple[int, Pose]]:
         angles = turns(self._new.directions, target.directions, 4)
         table = score_table(target.points, target.free, target.cell)
-        return locate(self._voters, angles, table, target.cell, around[:2], radius)
+        return locate(voters, angles, table, target.cell, around[:2], radius)
 
     def _candidates(self, budget: int) -> list[int]:
         """Half by their signatures, and half in rotation, so that each gets its turn."""
         atlas, walk = self._atlas, self._walk
-        unknown = atlas.entries["number"] > 0
+        unknown, trusted = atlas.entries["number"] > 0, walk.paths[:, TRIAL] == 0
         if self.matches:
-            unknown[walk.slots] = False
+            unknown[walk.slots[trusted] if self._trial else walk.slots] = False
         elif not self.contradicted:
-            unknown[walk.slots[walk.paths[:, COST] < 30 * self._new.spacing]] = False
+            unknown[walk.slots[trusted & (walk.paths[:, COST] < _SHORT * self._new.spacing)]] = (
+                False
+            )
         unknown[self._own] = False
         slots, half = np.flatnonzero(unknown), budget // 2
         if not len(slots) or 2 * len(self._new.points) < _UNEXPECTED.agree:
@@ -161,22 +182,45 @@ class Linker:
         stride = max(len(rest) // half, 1)
         return [*ranked[:half].tolist(), *rest[atlas.made * 7 % stride :: stride][:half].tolist()]
 
-    def _closes(self, other: int, match: Match) -> bool:
-        """Whether a match agrees with the path that already leads there, if one does."""
-        row = self._walk.row_of(other)
-        if row is None or self.contradicted:
-            return True
-        distance, turn = gap(inverse(self._walk.pose(row)), match.pose)
-        slack, twist = self._error(self._walk.paths[row, COST])
-        return distance < 3 * slack and turn < 2 * twist
+    def _closes_loop(self, other: int, match: Match) -> bool:
+        """Whether a match can stand beside the path that already leads there, if one does.
 
-    def _has_rival(self, other: int, match: Match, rest: list[tuple[int, Match]]) -> bool:
-        """Whether one of the other good matches puts the robot somewhere else."""
+        A path that is on trial gives way to a better match.
+        """
+        row = self._walk.row_of(other)
+        if row is None or self._agrees(self._walk, other, match.pose):
+            return True
+        trial = int(self._walk.paths[row, TRIAL])
+        if self.matches:
+            better = _RIVAL * self._merit(match) > max(map(self._merit, self.matches.values()))
+        else:
+            better = self.contradicted or (trial and self._atlas.trials[trial] < 0)
+        if better and trial:
+            self._take_back(trial)
+        return bool(better)
+
+    def _has_rival(self, other: int, match: Match, rivals: list[tuple[float, int, Match]]) -> bool:
+        """Whether a match nearly as good puts the robot somewhere else."""
         walk = self._atlas.graph.walk(other, 256)
-        for rival, second in rest:
-            if (row := walk.row_of(rival)) is not None:
-                distance, turn = gap(compose(walk.pose(row), second.pose), match.pose)
-                slack, twist = self._error(walk.paths[row, COST])
-                if distance > 2 * slack or turn > 2 * twist:
-                    return True
-        return False
+        return any(
+            merit > _RIVAL * self._merit(match)
+            and walk.row_of(rival) is not None
+            and not self._agrees(walk, rival, second.pose, match.pose)
+            for merit, rival, second in rivals
+        )
+
+    def _agrees(self, walk: Walk, other: int, pose: Pose, own: Pose = IDENTITY) -> bool:
+        """Whether the new submap can lie both at `pose` in `other`, and at `own` in the walk."""
+        if (row := walk.row_of(other)) is None:
+            return False
+        distance, turn = gap(compose(walk.pose(row), pose), own)
+        slack, twist = self._error(walk.paths[row, COST])
+        return distance < 2.5 * slack and turn < 2 * twist
+
+    def _error(self, cost: float) -> tuple[float, float]:
+        """How far off a path of this cost may be, in metres and in radians."""
+        return 2.5 * self._new.cell + _DRIFT * cost, 0.1 + _TWIST * cost
+
+    def _merit(self, match: Match) -> float:
+        """A conflict counts for more where true matches have few."""
+        return match.agree - match.conflict / (0.1 + 2 * self._atlas.clutter)

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from stream_gp._compiled import Singles, kernel
+from stream_gp._compiled import Mask, Singles, kernel
 from stream_gp._tracking.grid import SIDE, Bytes, cell_of, index, nearest
-from stream_gp._tracking.matching import placed
-from stream_gp._tracking.poses import Pose, transform
+from stream_gp._tracking.matching import in_the_open, placed
+from stream_gp._tracking.poses import IDENTITY, Pose, transform
 
 HITS, LIFE = 0, 1  # the columns of a local map's counts
 
@@ -89,6 +89,26 @@ def insert(
             tallies[count, HITS], tallies[count, LIFE] = hits, life
             count += 1
     return merged[:count], tallies[:count]
+
+
+@kernel
+def seen_through(points: Singles, counts: Bytes, cell: float, scan: Singles, pose: Pose) -> int:
+    """How many of the local map's settled points the scan's beams would pass through."""
+    passed, through = trace(scan, pose, cell), 0
+    for j in range(len(points)):
+        at = cell_of(np.float64(points[j, 0]), np.float64(points[j, 1]), cell)
+        if at >= 0 and passed[at] and counts[j, HITS] >= 2:
+            through += 1
+    return through
+
+
+@kernel
+def lasting(points: Singles, counts: Bytes, free: Bytes, cell: float) -> Mask:
+    """Which of the local map's points are no passer-by: one is seen once, and in the open."""
+    lasts = np.empty(len(points), np.bool_)
+    for j in range(len(points)):
+        lasts[j] = counts[j, HITS] >= 2 or not in_the_open(free, cell, placed(points, j, IDENTITY))
+    return lasts
 
 
 @kernel

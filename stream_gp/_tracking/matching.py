@@ -16,6 +16,7 @@ NEAR = 3  # it lies too near a surface to be called either
 
 _ON_SURFACE = 0.6  # cells across a surface, for a point to agree
 _BESIDE = 1.5  # cells from the nearest point, for a point to agree or to be near
+_BEHIND = 1.4  # cells
 _ITERATIONS = 12
 _WIDE, _NARROW = 1.5, 0.35  # cells: the residual that halves a pair's pull, at first and at last
 _SETTLED = 0.03  # cells: a step this small ends the iteration
@@ -74,6 +75,17 @@ def align(
 
 
 @kernel
+def in_the_open(free: Bytes, cell: float, point: tuple[float, float, float, float]) -> bool:
+    """Whether beams passed both through a point and behind it. Those that graze a wall do not."""
+    x, y, nx, ny = point
+    at, behind = (
+        cell_of(x, y, cell),
+        cell_of(x - _BEHIND * cell * nx, y - _BEHIND * cell * ny, cell),
+    )
+    return bool(at >= 0 and behind >= 0 and free[at] and free[behind])
+
+
+@kernel
 def _verdict(
     target: Singles,
     starts: Starts,
@@ -86,8 +98,7 @@ def _verdict(
     j, alike, anyhow = nearest(target, starts, rows, cell, query)
     beside = (_BESIDE * cell) * (_BESIDE * cell)
     if anyhow >= beside:
-        at = cell_of(x, y, cell)
-        return CONFLICTS if at >= 0 and free[at] else UNSEEN
+        return CONFLICTS if in_the_open(free, cell, query) else UNSEEN
     if alike >= beside:
         return NEAR
     across = (target[j, 0] - x) * target[j, 2] + (target[j, 1] - y) * target[j, 3]

@@ -13,6 +13,7 @@ from stream_gp._tracking.poses import Pose, inverse
 from stream_gp._tracking.search import directions
 
 SPACING = 7.5  # cells that a robot travels from one submap to the next
+SAME_PLACE = 0.8  # spacings within which two linked submaps are merged
 
 _WORTH_REFRESHING = 0.08  # the share of points that must differ, or storing it anew is waste
 _PRIOR = 1.0

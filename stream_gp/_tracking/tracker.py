@@ -123,8 +123,7 @@ class Tracker:
     def _link(self, track: Track, slot: int) -> bool:
         linker = Linker(self.atlas, slot, track.recent)
         linker.follow()
-        unplaced = linker.contradicted or (not track.matched and track.length < _SEARCHING)
-        linker.search(lost=unplaced and not linker.matches)
+        linker.search(lost=not track.matched and track.length < _SEARCHING)
         if linker.matches:
             other, match = next(iter(linker.matches.items()))
             earlier, judged = self.atlas.submaps[other], match.agree + match.conflict + match.near
