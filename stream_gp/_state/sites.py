@@ -36,6 +36,7 @@ class Head(Struct):
 class Submap(Struct):
     number: int
     points: Array  # x, y and the normal
+    firm: int
     free: bytes  # a bit for each cell, deflated
     cell: float
     robot: str
@@ -57,8 +58,8 @@ class Robot(Struct):
     pose: Pose
     motion: Pose
     wheels: Pose | None
-    usual_fit: float
-    usual_step: float
+    coasting: bool
+    habits: tuple[float, float, float, float, float]  # fit, conflict, step, slip, skid
     typical_range: float
     kept_at: Pose
     idle: int

@@ -64,7 +64,7 @@ class Atlas:
         self.nbytes += submap.nbytes - (self.submaps[slot].nbytes if slot in self.submaps else 0)
         self.submaps[slot], self.slots[number] = submap, slot
         self.entries[slot] = number, visited, submap.cell
-        self.signatures[slot] = signature(submap.points, submap.directions)
+        self.signatures[slot] = signature(submap.firm_points, submap.directions)
         self.changed.add(slot)
 
     def number(self, slot: int) -> int:

@@ -42,7 +42,7 @@ def difference(atlas: Atlas, track: Track) -> Difference | None:
     steady = _close(track.odometer.local.seen(_STEADY), now.spacing)
     said = np.array([submap.says(steady, inverse(pose)) for submap, pose in earlier])
     new = (said == CONFLICTS).any(axis=0) & ~((said == AGREES) | (said == NEAR)).any(axis=0)
-    before = moved(earlier[0][0].points, earlier[0][1])
+    before = moved(earlier[0][0].firm_points, earlier[0][1])
     gone = _close(before, now.spacing)
     gone = gone[now.says(gone, IDENTITY) == CONFLICTS]
     for submap, pose in earlier[1:]:

@@ -26,7 +26,7 @@ _SHORT = 30.0  # spacings: a path this short is trusted to say that a submap is 
 _DRIFT, _TWIST = 0.03, 0.003  # metres and radians of error in each metre of a path
 _PULL = 5.0  # cells of error that ICP can pull in without a search
 
-_SEARCHED_LOST, _SEARCHED = 24, 8  # submaps searched for each new one, while lost and otherwise
+_SEARCHED_LOST, _SEARCHED = 24, 16  # submaps searched for each new one, while lost and otherwise
 _LEAST_VOTE = 0.66  # the mean score of the voting points, out of 2, that earns an alignment
 _VERIFIED = 3  # alignments for each search
 _RIVAL = 0.8  # the share of the best match's merit at which another place is as good
@@ -64,12 +64,13 @@ _STRAYS = 20  # conflicts past that, which make a contradiction
 class Linker:
     """Links one new submap. `own` are those that share scans with it."""
 
-    def __init__(self, atlas: Atlas, slot: int, own: Collection[int]) -> None:
+    def __init__(self, atlas: Atlas, slot: int, own: Collection[int], least_clutter: float) -> None:
         self.matches: dict[int, Match] = {}
         self.contradicted = False  # the links put it somewhere that looks otherwise
         self._atlas, self._slot, self._own = atlas, slot, [slot, *own]
         self._new = atlas.submaps[slot]
         self._walk = atlas.graph.walk(slot)
+        self._clutter = max(atlas.clutter, least_clutter)
         self._trial = 0  # that its matches rest on, if all do
 
     def follow(self) -> None:
@@ -93,7 +94,7 @@ class Linker:
         hard = self._trial or self.contradicted or (lost and not self.matches)
         if not (candidates := self._candidates(_SEARCHED_LOST if hard else _SEARCHED)):
             return
-        voters, guesses, good = sample(self._new.points, self._new.directions), [], []
+        voters, guesses, good = sample(self._new.firm_points, self._new.directions), [], []
         for other in candidates:
             for score, pose in self._locate(voters, self._atlas.submaps[other]):
                 if score >= _LEAST_VOTE * len(voters):
@@ -101,7 +102,7 @@ class Linker:
                     guesses += [] if known else [(score, other, pose)]
         for _, other, guess in sorted(guesses, reverse=True)[:_VERIFIED]:
             match = self._new.match(self._atlas.submaps[other], guess)
-            if _UNEXPECTED.met(match, self._atlas.clutter):
+            if _UNEXPECTED.met(match, self._clutter):
                 good.append((self._merit(match), other, match))
         if good:
             (_, other, match), *rivals = sorted(good, reverse=True)
@@ -116,12 +117,12 @@ class Linker:
         start, far = guess, slack > _PULL * target.cell
         if far:
             poses = self._locate(
-                sample(self._new.points, self._new.directions), target, guess, slack
+                sample(self._new.firm_points, self._new.directions), target, guess, slack
             )
             start = max((p for p in poses if gap(p[1], guess)[1] < twist), default=(0, guess))[1]
         match = self._new.match(target, start)
         distance, turn = gap(match.pose, guess)
-        fits = (_ROUND_A_LOOP if far else _EXPECTED).met(match, atlas.clutter)
+        fits = (_ROUND_A_LOOP if far else _EXPECTED).met(match, self._clutter)
         fits &= distance < 1.5 * slack and turn < 1.5 * twist
         if fits:
             self._trial = 0 if self.matches and not self._trial else trial
@@ -129,7 +130,7 @@ class Linker:
         elif far or self.matches:
             return
         else:
-            self.contradicted |= _POSSIBLE.margin(match, atlas.clutter) < -_STRAYS
+            self.contradicted |= _POSSIBLE.margin(match, self._clutter) < -_STRAYS
         if trial:
             self._weigh(trial, match)
         elif fits:
@@ -138,7 +139,7 @@ class Linker:
 
     def _weigh(self, trial: int, match: Match) -> None:
         atlas = self._atlas
-        atlas.trials[trial] += min(_ON_TRIAL.margin(match, atlas.clutter), _MOST_EVIDENCE)
+        atlas.trials[trial] += min(_ON_TRIAL.margin(match, self._clutter), _MOST_EVIDENCE)
         if atlas.trials[trial] >= _PROOF:
             atlas.end_trial(trial, keep=True)
             self._trial = 0
@@ -223,4 +224,4 @@ class Linker:
 
     def _merit(self, match: Match) -> float:
         """A conflict counts for more where true matches have few."""
-        return match.agree - match.conflict / (0.1 + 2 * self._atlas.clutter)
+        return match.agree - match.conflict / (0.1 + 2 * self._clutter)

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from stream_gp._compiled import Mask, Singles, kernel
+from stream_gp._compiled import Singles, kernel
 from stream_gp._tracking.grid import SIDE, Bytes, cell_of, index, nearest
-from stream_gp._tracking.matching import in_the_open, placed
-from stream_gp._tracking.poses import IDENTITY, Pose, transform
+from stream_gp._tracking.matching import placed
+from stream_gp._tracking.poses import Pose, transform
 
 HITS, LIFE = 0, 1  # the columns of a local map's counts
 
@@ -100,15 +100,6 @@ def seen_through(points: Singles, counts: Bytes, cell: float, scan: Singles, pos
         if at >= 0 and passed[at] and counts[j, HITS] >= 2:
             through += 1
     return through
-
-
-@kernel
-def lasting(points: Singles, counts: Bytes, free: Bytes, cell: float) -> Mask:
-    """Which of the local map's points are no passer-by: one is seen once, and in the open."""
-    lasts = np.empty(len(points), np.bool_)
-    for j in range(len(points)):
-        lasts[j] = counts[j, HITS] >= 2 or not in_the_open(free, cell, placed(points, j, IDENTITY))
-    return lasts
 
 
 @kernel

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from stream_gp._compiled import Singles, kernel
+from stream_gp._compiled import Mask, Singles, kernel
 from stream_gp._tracking.grid import Bytes, Starts, cell_of, index, nearest
-from stream_gp._tracking.poses import Pose, compose, rotate, transform
+from stream_gp._tracking.poses import IDENTITY, Pose, compose, rotate, transform
 
 # What a map says of a point.
 UNSEEN = 0  # the map has not looked there
@@ -75,7 +75,7 @@ def align(
 
 
 @kernel
-def in_the_open(free: Bytes, cell: float, point: tuple[float, float, float, float]) -> bool:
+def _in_the_open(free: Bytes, cell: float, point: tuple[float, float, float, float]) -> bool:
     """Whether beams passed both through a point and behind it. Those that graze a wall do not."""
     x, y, nx, ny = point
     at, behind = (
@@ -83,6 +83,15 @@ def in_the_open(free: Bytes, cell: float, point: tuple[float, float, float, floa
         cell_of(x - _BEHIND * cell * nx, y - _BEHIND * cell * ny, cell),
     )
     return bool(at >= 0 and behind >= 0 and free[at] and free[behind])
+
+
+@kernel
+def open_to_view(points: Singles, free: Bytes, cell: float) -> Mask:
+    """Which of a map's own points lie in its free space."""
+    found = np.empty(len(points), np.bool_)
+    for i in range(len(points)):
+        found[i] = _in_the_open(free, cell, placed(points, i, IDENTITY))
+    return found
 
 
 @kernel
@@ -98,7 +107,7 @@ def _verdict(
     j, alike, anyhow = nearest(target, starts, rows, cell, query)
     beside = (_BESIDE * cell) * (_BESIDE * cell)
     if anyhow >= beside:
-        return CONFLICTS if in_the_open(free, cell, query) else UNSEEN
+        return CONFLICTS if _in_the_open(free, cell, query) else UNSEEN
     if alike >= beside:
         return NEAR
     across = (target[j, 0] - x) * target[j, 2] + (target[j, 1] - y) * target[j, 3]
@@ -116,14 +125,15 @@ def verdicts(points: Singles, pose: Pose, target: Singles, free: Bytes, cell: fl
 
 
 @kernel
-def tally(points: Singles, said: Bytes) -> tuple[int, int, int, float]:
+def tally(points: Singles, said: Bytes, firm: int) -> tuple[int, int, int, float]:
     """How many points agree, conflict and lie near; and how many agree in the direction with the
     fewest, which is the least eigenvalue of their normals' scatter. A bare corridor gives none.
+    Only the first `firm` points can conflict.
     """
     agree = conflict = near = 0
     xx = xy = yy = 0.0
     for i in range(len(points)):
-        conflict += said[i] == CONFLICTS
+        conflict += said[i] == CONFLICTS and i < firm
         near += said[i] == NEAR
         if said[i] == AGREES:
             nx, ny = np.float64(points[i, 2]), np.float64(points[i, 3])

@@ -1,6 +1,7 @@
 """The tracker's objects to their stored forms, and back. Kernels check no index, so this does."""
 
 import zlib
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from stream_gp._state import expect, shaped, sites
 from stream_gp._tracking.graph import COST, DEGREE, Graph
 from stream_gp._tracking.grid import SIDE, Bytes
 from stream_gp._tracking.mapping import MAX_POINTS
-from stream_gp._tracking.odometry import LocalMap, Odometer
+from stream_gp._tracking.local_map import LocalMap
+from stream_gp._tracking.odometry import Habits, Odometer
 from stream_gp._tracking.submap import Submap
 from stream_gp._tracking.tracker import Pass, Track
 
@@ -28,12 +30,16 @@ def fill(values: Floats, stored: sites.Table) -> None:
 
 def store_submap(submap: Submap, number: int) -> sites.Submap:
     free = zlib.compress(submap.packed.tobytes(), 1)
-    return sites.Submap(number, submap.points, free, submap.cell, submap.robot, submap.bag)
+    return sites.Submap(
+        number, submap.points, submap.firm, free, submap.cell, submap.robot, submap.bag
+    )
 
 
 def restore_submap(stored: sites.Submap) -> Submap:
     free = np.unpackbits(_inflate(stored.free, SIDE * SIDE // 8))
-    return Submap.of(_points(stored.points), free, _cell(stored.cell), stored.robot, stored.bag)
+    points, cell = _points(stored.points), _cell(stored.cell)
+    expect(0 <= stored.firm <= len(points), "the points")
+    return Submap.of(points, stored.firm, free, cell, stored.robot, stored.bag)
 
 
 def store_links(graph: Graph, slot: int) -> sites.Table | None:
@@ -57,8 +63,8 @@ def store_track(track: Track, presence: tuple[int, int, int]) -> sites.Robot:
         pose=odometer.pose,
         motion=odometer.motion,
         wheels=odometer.wheels,
-        usual_fit=odometer.usual_fit,
-        usual_step=odometer.usual_step,
+        coasting=odometer.coasting,
+        habits=astuple(odometer.usual),
         typical_range=track.typical_range,
         kept_at=track.kept_at,
         idle=track.idle,
@@ -75,14 +81,14 @@ def restore_track(stored: sites.Robot) -> Track:
     points, free = _points(stored.points), _inflate(stored.free, SIDE * SIDE)
     counts = shaped(stored.counts, np.uint8, (len(points), 2), "a robot's counts")
     _finite([*stored.pose, *stored.motion, *stored.kept_at, *(stored.wheels or ())])
-    _finite([stored.usual_fit, stored.usual_step, stored.typical_range])
+    _finite([*stored.habits, stored.typical_range])
     odometer = Odometer(
         local=LocalMap(_cell(stored.cell), points, counts, free),
         pose=stored.pose,
         motion=stored.motion,
         wheels=stored.wheels,
-        usual_fit=stored.usual_fit,
-        usual_step=stored.usual_step,
+        usual=Habits(*stored.habits),
+        coasting=stored.coasting,
     )
     return Track(
         odometer=odometer,

@@ -33,6 +33,7 @@ class Match(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Submap:
     points: Singles
+    firm: int  # the first so many were seen twice; the rest may be noise, and contradict nothing
     packed: Bytes  # a bit for each cell that was seen to be free
     cell: float
     directions: Singles
@@ -40,8 +41,12 @@ class Submap:
     bag: int  # how many scans the site had seen by then
 
     @classmethod
-    def of(cls, points: Singles, free: Bytes, cell: float, robot: str, bag: int) -> Self:
-        return cls(points, np.packbits(free), cell, directions(points), robot, bag)
+    def of(cls, points: Singles, firm: int, free: Bytes, cell: float, robot: str, bag: int) -> Self:
+        return cls(points, firm, np.packbits(free), cell, directions(points[:firm]), robot, bag)
+
+    @property
+    def firm_points(self) -> Singles:
+        return self.points[: self.firm]
 
     @property
     def free(self) -> Bytes:
@@ -62,19 +67,22 @@ class Submap:
     def match(self, other: "Submap", guess: Pose) -> Match:
         stride = 1 + len(self.points) // _ALIGNED_POINTS
         pose = align(self.points, other.points, other.cell, guess, _PRIOR, stride)
-        ours = tally(self.points, other.says(self.points, pose))
-        theirs = tally(other.points, self.says(other.points, inverse(pose)))
+        ours = tally(self.points, other.says(self.points, pose), self.firm)
+        theirs = tally(other.points, self.says(other.points, inverse(pose)), other.firm)
         agree, conflict, near = (a + b for a, b in zip(ours[:3], theirs[:3], strict=True))
         return Match(pose, agree, conflict, near, min(ours[3], theirs[3]))
 
     def refreshed(self, newer: "Submap", pose: Pose) -> "Submap":
         """With what a later pass, at `pose` in this frame, found to have come or gone."""
-        said = self.says(newer.points, pose)
-        come = moved(newer.points[(said == UNSEEN) | (said == CONFLICTS)], pose)
+        said = self.says(newer.firm_points, pose)
+        come = moved(newer.firm_points[(said == UNSEEN) | (said == CONFLICTS)], pose)
         come = come[np.abs(come[:, :2]).max(axis=1, initial=0) < self.cell * SIDE / 2]
         gone = newer.says(self.points, inverse(pose)) == CONFLICTS
         if len(come) + np.count_nonzero(gone) < _WORTH_REFRESHING * len(self.points):
             return self
         free = self.free | resampled(newer.free, newer.cell, inverse(pose), self.cell)
-        points = np.concatenate([self.points[~gone], come])[:MAX_POINTS]
-        return Submap.of(points, free, self.cell, self.robot, self.bag)
+        kept, firm = self.points[~gone], int(np.count_nonzero(~gone[: self.firm]))
+        points = np.concatenate([kept[:firm], come, kept[firm:]])[:MAX_POINTS]
+        return Submap.of(
+            points, min(firm + len(come), len(points)), free, self.cell, self.robot, self.bag
+        )

@@ -1,5 +1,6 @@
 """The main step: one scan in, and the robot's pose among the site's submaps out."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -7,15 +8,19 @@ from stream_gp._compiled import Floats, Singles
 from stream_gp._tracking.atlas import MAX_SUBMAPS, Atlas
 from stream_gp._tracking.loops import Linker
 from stream_gp._tracking.mapping import LIFETIME
-from stream_gp._tracking.odometry import LocalMap, Odometer
+from stream_gp._tracking.local_map import LocalMap
+from stream_gp._tracking.odometry import Odometer
 from stream_gp._tracking.poses import IDENTITY, Pose, between, gap, inverse
 from stream_gp._tracking.scans import orient, outline, typical_range
 from stream_gp._tracking.submap import SPACING
 
 _FINEST, _COARSEST = 0.2, 1.0  # metres in a cell
-_CELLS_IN_RANGE = 22  # cells in a typical beam, so that a hall or a street fits on the grid
+_CELL_AT_A_METRE = (
+    0.1  # it grows with the root of the typical range, so that a street fits the grid
+)
 _KEEP_AFTER, _KEEP_TURN, _KEEP_IDLE = 1.4, 0.2, 50  # cells, radians or scans between kept scans
-_KEPT_A_SUBMAP, _KEPT_LOST = 16, 4  # kept scans that make a submap even with no travel
+_KEPT_A_SUBMAP, _KEPT_LOST = 10, 4  # kept scans that make a submap even with no travel
+_BUSTLE = 0.5  # the least clutter to expect, for each share of a scan that is passers-by
 _HURRIED, _SEARCHING = 8, 16  # a new chain's submaps that come early, and that search hard
 
 
@@ -73,10 +78,7 @@ class Tracker:
     def _start_chain(self, robot: str, typical: float, wheels: Pose | None) -> Track:
         odometer = Odometer(LocalMap(_cell_for(typical)), wheels=wheels)
         if last := self.tracks.get(robot):
-            odometer.usual_fit, odometer.usual_step = (
-                last.odometer.usual_fit,
-                last.odometer.usual_step,
-            )
+            odometer.usual = last.odometer.usual
         self.drop(robot)
         self.tracks[robot] = Track(odometer, typical)
         return self.tracks[robot]
@@ -87,7 +89,7 @@ class Tracker:
         distance, turn = gap(track.kept_at, pose)
         track.idle += 1
         moved = distance > _KEEP_AFTER * local.cell or turn > _KEEP_TURN
-        if len(local.points) and not moved and track.idle < _KEEP_IDLE:
+        if track.odometer.coasting or (len(local.points) and not moved and track.idle < _KEEP_IDLE):
             return False
         local.insert(scan, pose)
         track.kept_at, track.kept, track.idle = pose, track.kept + bool(len(scan) or moved), 0
@@ -121,7 +123,7 @@ class Tracker:
         return matched
 
     def _link(self, track: Track, slot: int) -> bool:
-        linker = Linker(self.atlas, slot, track.recent)
+        linker = Linker(self.atlas, slot, track.recent, _BUSTLE * track.odometer.usual.conflict)
         linker.follow()
         linker.search(lost=not track.matched and track.length < _SEARCHING)
         if linker.matches:
@@ -139,4 +141,4 @@ def _has_travelled(odometer: Odometer) -> bool:
 
 
 def _cell_for(typical: float) -> float:
-    return min(max(round(typical / _CELLS_IN_RANGE * 20) / 20, _FINEST), _COARSEST)
+    return min(max(round(_CELL_AT_A_METRE * math.sqrt(typical) * 20) / 20, _FINEST), _COARSEST)
