@@ -20,7 +20,7 @@ from stream_gp._tracking.signatures import likeness
 from stream_gp._tracking.submap import SAME_PLACE, Match, Submap
 
 _FOLLOWED = 3  # earlier submaps that a new one is aligned with, at most
-_NEARBY = 3.0  # spacings within which an earlier submap should overlap the new one
+_NEARBY = 4.0  # spacings within which an earlier submap should overlap the new one
 _DETOUR = 6.0  # spacings by which a path must exceed the straight line to be worth a second link
 _SHORT = 30.0  # spacings: a path this short is trusted to say that a submap is elsewhere
 _DRIFT, _TWIST = 0.03, 0.003  # metres and radians of error in each metre of a path
