@@ -28,11 +28,12 @@ _PULL = 5.0  # cells of error that ICP can pull in without a search
 
 _SEARCHED_LOST, _SEARCHED = 24, 16  # submaps searched for each new one, while lost and otherwise
 _LEAST_VOTE = 0.66  # the mean score of the voting points, out of 2, that earns an alignment
-_VERIFIED = 3  # alignments for each search
+_VERIFIED, _VERIFIED_RIVALS = 3, 10  # alignments for each search, and for one that finds a match
 _RIVAL = 0.8  # the share of the best match's merit at which another place is as good
 
-_PROOF, _DISPROOF = 40.0, -25.0  # the evidence, in points, that ends a trial either way
-_MOST_EVIDENCE = 8.0  # for a trial in one match, since one submap is much like the next
+_PROOF, _DISPROOF = 60.0, -25.0  # the evidence, in points, that ends a trial either way
+_MOST_EVIDENCE = 6.0  # that one new submap gives for a trial, since it is much like the last
+_TELLING = 0.2  # and for each point of support, since one stretch of corridor is like any other
 _CLUTTER_RATE = 0.05
 
 
@@ -100,7 +101,9 @@ class Linker:
                 if score >= _LEAST_VOTE * len(voters):
                     known = self.matches and self._agrees(self._walk, other, pose)
                     guesses += [] if known else [(score, other, pose)]
-        for _, other, guess in sorted(guesses, reverse=True)[:_VERIFIED]:
+        for rank, (_, other, guess) in enumerate(sorted(guesses, reverse=True)):
+            if rank >= (_VERIFIED_RIVALS if good else _VERIFIED):
+                break
             match = self._new.match(self._atlas.submaps[other], guess)
             if _UNEXPECTED.met(match, self._clutter):
                 good.append((self._merit(match), other, match))
@@ -124,22 +127,23 @@ class Linker:
         distance, turn = gap(match.pose, guess)
         fits = (_ROUND_A_LOOP if far else _EXPECTED).met(match, self._clutter)
         fits &= distance < 1.5 * slack and turn < 1.5 * twist
+        first = not self.matches
         if fits:
             self._trial = 0 if self.matches and not self._trial else trial
             self._link(other, match, trial)
-        elif far or self.matches:
+        elif far or not first:
             return
         else:
             self.contradicted |= _POSSIBLE.margin(match, self._clutter) < -_STRAYS
         if trial:
-            self._weigh(trial, match)
+            self._weigh(trial, match, first)
         elif fits:
             atlas.clutter += _CLUTTER_RATE * (match.conflict / match.agree - atlas.clutter)
         self._walk = atlas.graph.walk(self._slot)
 
-    def _weigh(self, trial: int, match: Match) -> None:
-        atlas = self._atlas
-        atlas.trials[trial] += min(_ON_TRIAL.margin(match, self._clutter), _MOST_EVIDENCE)
+    def _weigh(self, trial: int, match: Match, first: bool) -> None:
+        atlas, most = self._atlas, min(_TELLING * match.support, _MOST_EVIDENCE) if first else 0.0
+        atlas.trials[trial] += min(_ON_TRIAL.margin(match, self._clutter), most)
         if atlas.trials[trial] >= _PROOF:
             atlas.end_trial(trial, keep=True)
             self._trial = 0
