@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _Files = Annotated[
     list[str],
     typer.Argument(
-        metavar="FILE...",
+        metavar="FILE",
         help="Tables, arrays, laser logs, ROS recordings, JSON Lines or folders of them, perhaps "
         "compressed; - is standard input.",
     ),

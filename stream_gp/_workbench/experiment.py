@@ -74,12 +74,13 @@ class Experiment:
     ) -> None:
         assert self.folds
         random = np.random.default_rng(self.shuffle or 0)
+        mixer = random.spawn(1)[0]  # or a sorted file would favour repeating the last label
         for key, bags in sample.bags.items():
             for training, held_out in folds(bags, self.folds, random):
                 teacher = self._replay()
                 teacher.run(passes(training, self.passes, random), key=key)
                 judge = Replay(self.settings, teacher.pipeline.export, learning=False)
-                judge.run(held_out, observer, key)
+                judge.run(in_order(held_out, mixer), observer, key)
                 outcome.add(judge.pipeline, with_alarms=False)
         final.run(sample.faulty, observer)
         outcome.add(final.pipeline, with_alarms=False)

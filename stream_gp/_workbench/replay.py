@@ -48,19 +48,23 @@ class Replay:
         self, items: Iterable[Item], observer: Observer | None = None, key: bytes | None = None
     ) -> None:
         """`key` is for the items that have none of their own."""
-        pipeline = self.pipeline
-        pipeline.on_scored = observer.tally.add if observer else None
+        self.pipeline.on_scored = observer.tally.add if observer else None
         for item in items:
             own = item.key if isinstance(item, Verbatim) else key
-            if (own or DEFAULT_KEY) not in pipeline.models:
-                self._seed(own or DEFAULT_KEY)
-            if isinstance(item, Verbatim):
-                result = pipeline.process(own, item.value)
-            else:
-                result = pipeline.apply(own, item)
+            result = self._seed(own or DEFAULT_KEY) or self._send(own, item)
             if observer:
                 observer.see(own, result)
 
-    def _seed(self, key: bytes) -> None:
-        if (file := self._start(key)) and (refusal := self.pipeline.seed(key, file)):
+    def _send(self, key: bytes | None, item: Item) -> Prediction | Refusal | None:
+        if isinstance(item, Verbatim):
+            return self.pipeline.process(key, item.value)
+        return self.pipeline.apply(key, item)
+
+    def _seed(self, key: bytes) -> Refusal | None:
+        """A key that cannot be served is refused. A file that does not fit ends the run."""
+        if key in self.pipeline.models or not (file := self._start(key)):
+            return None
+        refusal = self.pipeline.seed(key, file)
+        if refusal and refusal.reason == "invalid_command":
             raise ValueError(refusal.detail)
+        return refusal

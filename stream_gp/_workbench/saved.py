@@ -79,6 +79,8 @@ class SavedModel:
             raise ValueError(f"{self.path} is a tracked site, but these options turn tracking off")
         if options.north_up and self._is_ours and not own["north_up"]:
             raise ValueError(f"{self.path} was learned without --north-up")
+        if self.file.settings.get("signature_mapping", "values") != "values":
+            own["emit"] = "signature"
         own["untracked"] = not self.file.tracked
         inherited = {name: value for name, value in own.items() if name not in given}
         headings = (

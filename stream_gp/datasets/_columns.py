@@ -114,6 +114,8 @@ class Columns:
         values = values or [self._number(j, cells[j], numbers) for j in self.coordinates]
         if self._layout.row == "point" and any(map(math.isnan, values)):
             values = []
+        elif self.bag is None and all(map(math.isnan, values)):
+            self._origin.warn_once(line, "a row that holds no number is read as an empty bag")
         return Piece(line, _FLOAT_ID.sub(r"\1", id_), label, values)
 
     def _number(self, j: int, cell: str, numbers: Numbers) -> float:
@@ -122,10 +124,11 @@ class Columns:
             return numbers.read_or_nan(cell) if may_lack else numbers.read(cell)
         except ValueError as error:
             hint = "; if this is no coordinate, give it to --label-column or --ignore-column"
-            numeric = any(map(is_number, self._cells(j)))
             if is_absent(cell):
-                hint, numeric = ", or if each row is a whole scan or bag, give --row", False
-            raise ValueError(f"in {self._name(j)}, {error}{'' if numeric else hint}") from None
+                hint = "; if each row is a whole scan or bag, give --row"
+            elif any(map(is_number, self._cells(j))):
+                hint = ""
+            raise ValueError(f"in {self._name(j)}, {error}{hint}") from None
 
     def _roles(self, layout: Layout, used: list[int]) -> tuple[int | None, int | None, set[int]]:
         """The bag's column, the label's, and those to leave out."""

@@ -10,7 +10,7 @@ Label = str | bool | None
 LabelKind = Literal["binary", "names"]
 
 _MOST_LABELS = 100_000
-_WHOLE = re.compile(r"\+?(-?\d+)([.,]0*([eE][+-]?0+)?)?")
+_WHOLE = re.compile(r"\+?(-?\d+)([.,]0*)?([eE][+-]?0+)?")
 _TRUTH = dict.fromkeys(["1", "true", "yes", "positive", "pos", "t", "y", "+"], True)
 _TRUTH |= dict.fromkeys(["0", "-1", "false", "no", "negative", "neg", "f", "n", "-"], False)
 # Spreadsheets translate TRUE and FALSE.

@@ -55,6 +55,19 @@ def test_faults_name_the_way_out(messages, content, options, cause):
         messages(content, **options)
 
 
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("r1,r10,r2,label\n1,2,3,a\n", "'r10' stands before 'r2'"),
+        ("r1,r2,label\n-,-,\n1,2,a\n", "line 2: a row that holds no number"),
+        ("r1,r2,move\n1,2,left\n", "taking column 'move' as the label"),
+    ],
+)
+def test_a_doubtful_row_is_noted(messages, caplog, content, note):
+    messages(content, row="scan")
+    assert note in caplog.text
+
+
 def test_public_tables_need_only_the_row_option(data, messages):
     rings = messages((data / "sensor_readings_24.data").read_bytes(), row="scan")
     assert (len(rings), len(rings[0]["points"])) == (5456, 24)

@@ -131,6 +131,7 @@ def test_a_file_in_doubt_is_refused(messages, content, options, cause):
         ("1 1. +1 yes TRUE 1.0 Y", None, [True] * 7),
         ("0 -1 0. No false -1.0 FALSCH", None, [False] * 7),
         ("1.000000000000000000e+00 -1", None, [True, False]),
+        ("1E+00 0E+00", None, [True, False]),
         ("+ -", None, [True, False]),
         ("1 ? NA 0", None, [True, None, None, False]),
         ("0 1 2.0 007", None, ["0", "1", "2", "007"]),
