@@ -16,6 +16,7 @@ from benchmarks.report import show
 from stream_gp._pipeline import Pipeline
 from stream_gp._settings import ModelSettings
 from stream_gp.datasets import Patterns, Robot
+from stream_gp.datasets._building import ROOMS, Building
 from stream_gp.datasets._records import to_records
 from stream_gp.encoders._transformers import as_bag
 
@@ -33,6 +34,10 @@ def repeated(stream, seed):
 
 def after(at, change, stream):
     return (change(*pair) if number >= at else pair for number, pair in enumerate(stream))
+
+
+def every_other_period(change, stream):
+    return (change(*pair) if t // PERIOD % 2 else pair for t, pair in enumerate(stream))
 
 
 def unlabelled(bag, _):
@@ -95,6 +100,18 @@ CHANGES = {
         lambda seed, at: after(at - 100, unlabelled, Robot(change_at=[at], seed=seed)),
     ),
 }
+# Changes that come again and again.
+PERIOD = 1600
+REPEATED = {
+    "robot: three rooms rebuilt": lambda seed: Robot(
+        change_at=range(PERIOD, 10**9, PERIOD), seed=seed
+    ),
+    "robot: four rooms renamed": lambda seed: every_other_period(swapped, Robot(seed=seed)),
+    "patterns: one part of four moved": lambda seed: Patterns(
+        drift="sudden", period=PERIOD, moved=1, seed=seed
+    ),
+    "patterns x10: replaced": lambda seed: patterns(seed, PERIOD, drift="sudden"),
+}
 STEADY = {
     "robot": lambda seed: Robot(seed=seed),
     "robot x10": lambda seed: repeated(Robot(seed=seed), seed),
@@ -118,6 +135,25 @@ def first_alarm(name, seed, at):
     marks = alarms(feed(seed, at), at + allowed)
     early = sum(mark.bag <= at for mark in marks)
     return next(iter(marks[early:]), None), early
+
+
+def repeated_alarms(name, seed, changes):
+    """The alarms that follow each change in time."""
+    marks = alarms(REPEATED[name](seed), changes * PERIOD + UNLABELLED)
+    starts = range(PERIOD, (changes + 1) * PERIOD, PERIOD)
+    return [[mark for mark in marks if 0 < mark.bag - at <= UNLABELLED] for at in starts]
+
+
+def rebuilt_rooms(seed, changes):
+    """The rooms that each of a robot's changes rebuilds."""
+    building, rooms = Building(np.random.default_rng(seed).spawn(1)[0]), []
+    for _ in range(changes):
+        before = dict(zip(ROOMS, building._rooms, strict=True))
+        building.rebuild(len(ROOMS) // 2)
+        rooms.append(
+            {name for i, name in enumerate(ROOMS) if building._rooms[i] is not before[name]}
+        )
+    return rooms
 
 
 def report_changes(seeds):

@@ -71,6 +71,13 @@ class Learner:
         """What was learned of a landmark, for drawing."""
         return self.estimator._sketch(label)
 
+    def landmark_near(self, view: int, reach: int) -> tuple[Any, Floats] | None:
+        """The first landmark learned within `reach` bags of a verdict's view, and its view then.
+
+        A negative reach looks back.
+        """
+        return self._named._landmark_near(view, reach) if self._named else None
+
     @property
     def takes_names(self) -> bool:
         """If not, the only labels are True and False."""

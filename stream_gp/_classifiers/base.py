@@ -40,7 +40,7 @@ class Verdict(NamedTuple):
     incoherent: bool = False  # two landmarks both claimed the bag
     # The next two are given where the views alone decide.
     strangeness: float | None = None  # how far the nearest view is; 1 is the views' first radius
-    resembles: Any = False  # that view's label
+    view: int = -1  # that view's stamp: how many bags had been learned before it
     runner_up: tuple[Any, float] | None = None  # the likeliest landmark; the threshold it reaches
 
 

@@ -21,7 +21,7 @@ from stream_gp._geometry.pools import Encoder, Pool
 from stream_gp._geometry.sampling import Regions
 from stream_gp._state import classifiers as stored
 from stream_gp._state import expect, frozen, plain
-from stream_gp._winnow import experts, votes
+from stream_gp._winnow import experts
 from stream_gp._winnow.bank import Bank
 from stream_gp._winnow.rules import PATTERN_RULES
 
@@ -160,10 +160,7 @@ class LandmarkClassifier(BagClassifier):
         runner_up = (labels[best], lead) if best else None
         if query is None or self._mixer.trust > 0:
             return Verdict(*said, runner_up=runner_up)
-        candidates = self._views.search(query)
-        nearest, strangeness = votes.nearest(candidates, True)
-        resembles = labels[candidates[nearest]["label"] if nearest >= 0 else 0]
-        return Verdict(*said, strangeness, resembles, runner_up)
+        return Verdict(*said, *self._views.nearest(query), runner_up)
 
     def _shares(self, points: Floats) -> tuple[Floats, int, CachedQuery | None]:
         """Each label's probability, and how many landmarks claim the bag."""
@@ -264,6 +261,11 @@ class LandmarkClassifier(BagClassifier):
 
     def _lesson(self, pool: Encoder, points: Floats, label: Any) -> stored.Lesson:
         return stored.Lesson(label, self._views.query(pool, points).points, None)
+
+    def _landmark_near(self, stamp: int, reach: int) -> tuple[Any, Floats] | None:
+        if (slot := self._views.first_landmark(stamp, reach)) is None:
+            return None
+        return self._landmarks.labels[self._memory.metadata["label"][slot]], self._memory.bag(slot)
 
     def _summary(self) -> str:
         count, listed = len(self._landmarks), reprlib.repr(list(self.landmarks))[1:-1]

@@ -65,6 +65,20 @@ class Views:
             )
         return query.candidates
 
+    def nearest(self, query: CachedQuery) -> tuple[float, int]:
+        """The bag's strangeness, and the stamp of the view that is nearest it."""
+        candidates = self.search(query)
+        k, strangeness = votes.nearest(candidates, True)
+        stamps = self.memory.metadata["stamp"]
+        return strangeness, -1 if k < 0 else stamps.item(candidates["slot"][k])
+
+    def first_landmark(self, stamp: int, reach: int) -> int | None:
+        """The slot of a landmark's first view from a stamp on, or back if `reach` is negative."""
+        held = self.memory.metadata[: self.memory.held]
+        steps = (held["stamp"] - stamp) * np.sign(reach)
+        slots = np.flatnonzero((held["label"] > 0) & (steps >= 0) & (steps <= abs(reach)))
+        return int(slots[steps[slots].argmin()]) if len(slots) else None
+
     def shares(self, candidates: Records) -> Floats:
         return votes.shares(candidates, self.weights, self.metric, len(self.records))
 

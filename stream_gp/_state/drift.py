@@ -35,6 +35,14 @@ class Novelty(Struct):
     names: list[Label]
 
 
+class Gap(Struct):
+    before: list[tuple[int, Label]]
+    after: list[tuple[int, Label]]
+    bags: int
+    distinct: Events
+    sample: ndarray | None
+
+
 class Drift(Struct):
     bags: int
     labels: int
@@ -51,11 +59,15 @@ class Drift(Struct):
     curve: list[tuple[int, int, int]]
     stride: int
     time: float | None
+    gap: Gap | None
+    changed: dict[Label, int]
+    evidence: dict[int, tuple[ndarray, ndarray]]
 
 
-def _add_times(old: Tree) -> Tree:
+def _add_times_and_places(old: Tree) -> Tree:
     """Version 1 also held each alarm's tuning, which is ignored."""
-    return old | {"marks": [[*mark, None] for mark in old["marks"]], "time": None}
+    marks = [[*mark, None] for mark in old["marks"]]
+    return old | {"marks": marks, "time": None, "gap": None, "changed": {}, "evidence": {}}
 
 
-DRIFT = Part("record of drift", Drift, _add_times)
+DRIFT = Part("record of drift", Drift, _add_times_and_places)

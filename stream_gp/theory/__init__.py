@@ -9,6 +9,7 @@ from stream_gp.theory._coherency import (
     coherency_helps,
     coherent_error,
     coherent_sample_size,
+    deviation_bound,
     finite_sample_size,
     prior_error_bound,
 )
@@ -29,6 +30,7 @@ __all__ = [
     "coherent_error",
     "coherent_sample_size",
     "confidence_limits",
+    "deviation_bound",
     "expected_mistake_bound",
     "finite_sample_size",
     "pac_learn",

@@ -130,8 +130,9 @@ def prior_error_bound(
 def annealed_entropy_bound(coherency: float, examples: int, dichotomies: int) -> float:
     """Bound the logarithm of the expected number of labellings (equations 12 and 13, corrected).
 
-    It holds only where all hypotheses agree on the constrained inputs. The printed equations
-    scale the entropy by the chance of an unconstrained input, where they should scale the count.
+    It holds only where all hypotheses agree on the constrained inputs. In print the entropy is the
+    expected number itself, with no logarithm, and the equations leave out the one labelling that a
+    wholly constrained sample has.
 
     Parameters
     ----------
@@ -153,6 +154,35 @@ def annealed_entropy_bound(coherency: float, examples: int, dichotomies: int) ->
     # In whole numbers, since 2**examples soon outgrows a float.
     free, total = float(1 - coherency**examples).as_integer_ratio()
     return math.log(total + free * (int(dichotomies) - 1)) - math.log(total)
+
+
+def deviation_bound(entropy: float, examples: int, epsilon: float) -> float:
+    """Bound the chance that any hypothesis's training error is far from its true one (equation 9).
+
+    A result of 1 is vacuous.
+
+    Parameters
+    ----------
+    entropy
+        The annealed entropy of a sample of twice `examples`: the logarithm of its expected number
+        of labellings, which `annealed_entropy_bound` bounds.
+    examples
+        The size of the training sample.
+    epsilon
+        The difference between the two errors that counts as far.
+
+    Examples
+    --------
+    >>> from stream_gp import theory
+    >>> entropy = theory.annealed_entropy_bound(0.9999, examples=2000, dichotomies=2001)
+    >>> round(theory.deviation_bound(entropy, examples=1000, epsilon=0.1), 3)
+    0.081
+    """
+    _checks.at_least(0, entropy=entropy)
+    _checks.whole(1, examples=examples)
+    _checks.open_probability(epsilon=epsilon)
+    margin = max(epsilon - 1 / examples, 0.0)
+    return math.exp(min(math.log(4) + entropy - margin * margin * examples, 0.0))
 
 
 def _chance_agreement(error: float, other_error: float) -> tuple[float, float]:

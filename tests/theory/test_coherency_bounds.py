@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from scipy import stats
 
 from stream_gp import theory
 
@@ -50,3 +51,16 @@ def test_the_entropy_bound_holds_where_the_printed_one_fails():
     free = 1 - coherency**examples
     exact, printed = math.log(1 + free), free * math.log(2)
     assert printed < exact == pytest.approx(theory.annealed_entropy_bound(coherency, examples, 2))
+
+
+def test_equation_9_holds_for_thresholds_on_a_line():
+    """Their errors differ by the Kolmogorov distance, and they label n points in n + 1 ways."""
+    examples, epsilon = 1000, 0.1
+    bound = theory.deviation_bound(math.log(2 * examples + 1), examples, epsilon)
+    assert bound == pytest.approx(4 * 2001 * math.exp(-(0.099**2) * 1000))
+    assert stats.kstwo.sf(epsilon, examples) < bound < 1
+    assert theory.deviation_bound(1e6, examples, epsilon) == theory.deviation_bound(0, 2, 0.1) == 1
+
+
+def test_a_wholly_constrained_sample_has_one_labelling_where_equation_12_gives_none():
+    assert math.exp(theory.annealed_entropy_bound(1.0, examples=10, dichotomies=1024)) == 1

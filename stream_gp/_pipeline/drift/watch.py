@@ -8,11 +8,12 @@ from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
-from stream_gp._classifiers.base import Verdict
 from stream_gp._events import Label, Points
+from stream_gp._learner import Learner, Verdict
 from stream_gp._pipeline.counts import Counts, Symptom, kind_of_mistake, mistakes
 from stream_gp._pipeline.drift.alarm import BLOCK, Alarm, Tuning
 from stream_gp._pipeline.drift.events import Events
+from stream_gp._pipeline.drift.gaps import FAMILIAR, STRANGE, Evidence, Gap, Place
 from stream_gp._pipeline.drift.novelty import Novelty
 from stream_gp._state import DamagedError
 from stream_gp._state import drift as stored
@@ -27,12 +28,15 @@ TUNINGS: dict[Signal, Tuning] = {
     "novelty": Tuning(warm_up=16, slack=1.0, deviations=12.0, bursts=0.0),
 }
 
-_STRANGE = 0.4  # of the views' first radius: a bag further from them all is not recognised
+_LEAST_GAP = 4  # distinct unrecognised bags at one landmark that raise an alarm,
+_RELEARNED = 20  # and recognised ones there after which it can raise another
 _SAMPLE = 5  # novelty is measured on one bag in this many,
 _LARGE = 32  # and on every bag of this many points, which costs little beside classifying it
 _RECENT = 1000  # bags for which an alarm stays active
-_MARKS = 20
-_CURVE = 256
+_MARKS = 20  # alarms that are kept,
+_EVIDENCE = 4  # and those that keep their evidence
+_CURVE = 256  # points of the curve of mistakes, at most
+_BLAMED = 4 * BLOCK  # recent labels among which an error alarm looks for its landmark
 _PART = "drift"
 
 
@@ -64,15 +68,24 @@ class Watch(msgspec.Struct):
     curve: list[tuple[int, int, int]] = []  # bags, mistakes, and those of the last label
     stride: Annotated[int, msgspec.Meta(gt=0)] = BLOCK
     time: float | None = None  # of the newest bag
+    gap: Gap | None = None  # until the recognition alarm has first been armed
+    changed: dict[Label, int] = {}  # landmarks that have alarmed, with the bags left to relearn
+    evidence: dict[int, Evidence] = {}  # of recognition alarms, by their bag
 
     def saw(
-        self, points: Points | None, verdict: Verdict, counts: Counts, time: float | None = None
+        self,
+        points: Points | None,
+        verdict: Verdict,
+        counts: Counts,
+        time: float | None = None,
+        learner: Learner | None = None,
     ) -> None:
         """Note a prediction. A tracked bag gives no points, as its site watches for change."""
         self.predictions.append((verdict.label, verdict.incoherent))
         self.bags, self.time = self.bags + 1, time
         if points is not None:
             self._inspect(points, verdict)
+            self._recognise(points, verdict, counts, learner)
         if self.bags % BLOCK == 0:
             self._end_block(counts)
 
@@ -106,6 +119,7 @@ class Watch(msgspec.Struct):
         self.outcomes = [(named(said), named(true), stale) for said, true, stale in self.outcomes]
         self.novelties = [(novelty, named(like)) for novelty, like in self.novelties]
         self.novelty.names = list(map(named, self.novelty.names))
+        self.changed = {named(name): left for name, left in self.changed.items()}
         self.marks = [mark._replace(landmark=named(mark.landmark)) for mark in self.marks]
 
     @property
@@ -133,8 +147,6 @@ class Watch(msgspec.Struct):
     def _inspect(self, points: Points, verdict: Verdict) -> None:
         if verdict.incoherent:
             self.violations.add(points)
-        if verdict.strangeness is None or verdict.strangeness > _STRANGE:
-            self._unrecognised(points, measured=verdict.strangeness is not None)
         sampled = self.bags % _SAMPLE == 0
         if (sampled or len(points) >= _LARGE) and len(points):
             self._measure_novelty(points, verdict.label, sampled)
@@ -142,13 +154,42 @@ class Watch(msgspec.Struct):
     def _point(self, counts: Counts) -> tuple[int, int, int]:
         return self.bags, mistakes(counts), counts.get("last_label_mistakes", 0)
 
-    def _unrecognised(self, points: Points, measured: bool) -> None:
-        """Such bags mean something only after a spell without any, so they restart the warm-up."""
-        alarm = self.alarms.get("recognition")
-        if measured and alarm and alarm.history:
-            self.strangers.add(points)
-        else:
-            self.alarms.pop("recognition", None)
+    def _recognise(
+        self, points: Points, verdict: Verdict, counts: Counts, learner: Learner | None
+    ) -> None:
+        """Unrecognised bags mean something only after a spell without any: the warm-up."""
+        if (strangeness := verdict.strangeness) is None:
+            self.gap = None
+        elif self.gap is None and self._is_armed("recognition"):
+            self.gap = Gap()
+        if strangeness is None or self.gap is None:
+            if strangeness is None or strangeness > STRANGE:
+                self.alarms.pop("recognition", None)
+            return
+        if strangeness <= FAMILIAR and self.changed.get(verdict.label):
+            self.changed[verdict.label] -= 1
+        if self.gap.add(points, strangeness, verdict):
+            gap, self.gap = self.gap, Gap(self.gap.after)
+            self._judge_gap(gap.distinct.count, gap.place(learner) if learner else None, counts)
+
+    def _judge_gap(self, size: int, place: Place | None, counts: Counts) -> None:
+        """A gap at a landmark raises its own alarm. Any other counts toward the general one."""
+        if place is None or (size < _LEAST_GAP and place.landmark not in self.changed):
+            self.strangers.count += size
+            if not self._is_armed("recognition"):
+                self.alarms.pop("recognition", None)
+            return
+        to_relearn = self.changed.get(place.landmark)
+        # A place that has changed takes long to learn from every side, and leaves partial gaps.
+        if to_relearn is None or (place.whole and size >= _LEAST_GAP):
+            self.changed[place.landmark] = _RELEARNED
+            if not to_relearn:
+                self._raise("recognition", place.landmark, "unrecognised_bags", counts)
+                kept = [*self.evidence.items(), (self.bags, place.evidence)]
+                self.evidence = dict(kept[-_EVIDENCE:])
+
+    def _is_armed(self, signal: Signal) -> bool:
+        return signal in self.alarms and bool(self.alarms[signal].history)
 
     def _measure_novelty(self, points: Points, prediction: Label, sampled: bool) -> None:
         if measured := self.novelty.measure(points, prediction, remember=sampled):
@@ -184,7 +225,7 @@ class Watch(msgspec.Struct):
         self.marks = [*self.marks, Mark(signal, self.bags, landmark, symptom, self.time)][-_MARKS:]
 
     def _blame_errors(self) -> tuple[Label, Symptom]:
-        wrong = [(said, true) for said, true, _ in self.outcomes[-4 * BLOCK :] if said != true]
+        wrong = [(said, true) for said, true, _ in self.outcomes[-_BLAMED:] if said != true]
         kinds = Counter(kind_of_mistake(*pair) for pair in wrong)
         landmark = _majority((said if true is False else true, 1.0) for said, true in wrong)
         return landmark, max(kinds, key=kinds.__getitem__, default="missed_match")
