@@ -12,6 +12,8 @@ spec:
         runAsNonRoot: true
         runAsUser: 10001
         seccompProfile: {type: RuntimeDefault}
+      volumes:
+        - {name: kernels, emptyDir: {}} # numba will not load without a folder that it can write to
       containers:
         - name: relay
           image: stream-gp
@@ -21,6 +23,8 @@ spec:
             - secretRef: {name: stream-gp, optional: true} # STREAM_GP_SASL_PASSWORD
           ports:
             - {name: metrics, containerPort: 9465}
+          volumeMounts:
+            - {name: kernels, mountPath: /var/cache/numba}
           resources:
             requests: {cpu: 250m, memory: 256Mi}
             limits: {cpu: "1", memory: 1Gi}

@@ -75,6 +75,6 @@ def relay(
             log.error("%s", error)
             raise typer.Exit(1) from error
         except Exception as error:
-            log.exception("stopped by a bug in stream-gp")
+            log.critical("stopped by a bug in stream-gp: %r", error, exc_info=error)
             raise typer.Exit(1) from error
     log.info("stopped")

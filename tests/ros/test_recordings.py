@@ -96,6 +96,14 @@ def test_a_laser_is_chosen_before_clouds_and_several_are_listed(replay):
         replay([("/chatter", {"data": "hello"})])
 
 
+def test_each_recording_takes_those_of_the_chosen_topics_that_it_has(tmp_path, read, caplog):
+    for robot in ("r1", "r2"):
+        record(tmp_path / robot, [(f"/{robot}/{end}", scan(T0)) for end in ("scan", "raw")])
+    messages = read(tmp_path, scan_topic=["/r1/scan", "/r2/scan"])
+    assert [(each["robot"], len(each["points"])) for each in messages] == [("r1", 2), ("r2", 2)]
+    assert "no /r2/scan, so only /r1/scan is read" in caplog.text
+
+
 def test_untracked_scans_are_given_as_a_laser_logs_are(replay):
     entries = [("/odom", odometry(T0, 3, 4, math.pi / 2)), ("/scan", scan(T0, [1, None]))]
     (north_up,) = replay(entries, north_up=True)

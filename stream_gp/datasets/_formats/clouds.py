@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -130,9 +131,9 @@ def _pcd(source: Source, data: bytes) -> np.ndarray:
         raise source.error(None, cause) from None
     if not (start := _PCD_DATA.search(data, 0, 1 << 16)):
         raise source.error(None, "the PCD header has no DATA line: is it damaged or cut short?")
-    header, body = data[: start.end()], data[start.end() :]
+    header, body = data[: start.end()].decode(errors="replace"), data[start.end() :]
     try:
-        about = MetaData.parse_header(header.decode().splitlines())
+        about = MetaData.parse_header(header.splitlines())
         size = about.points * sum(np.multiply(about.size, about.count).tolist())
     except (ValueError, IndexError) as error:
         cause = " ".join(str(error).splitlines()[:3])
@@ -145,7 +146,7 @@ def _pcd(source: Source, data: bytes) -> np.ndarray:
         body = b"\n".join(b" ".join(line.split()) for line in body.splitlines())
     try:
         with warnings.catch_warnings(action="ignore"):  # NumPy's, of an empty text
-            file = io.BufferedReader(io.BytesIO(header + body))
+            file: Any = io.BytesIO(header.encode() + body)
             table = np.atleast_1d(PointCloud.from_fileobj(file).pc_data)
     except Exception as error:  # whatever NumPy or the decompressor raises
         raise source.error(None, f"the cloud is damaged or cut short ({error})") from None

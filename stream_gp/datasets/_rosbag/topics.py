@@ -15,8 +15,7 @@ def scan_topics(source: Source, bag: BagFile, asked: list[str]) -> list[str]:
             None, f"no topic has LaserScan or PointCloud2 messages; {_listed(bag, [*bag.topics])}"
         )
     if asked:
-        found = (_find(source, bag, "--scan-topic", name, scans + clouds) for name in asked)
-        return list(dict.fromkeys(found))
+        return _find(source, bag, "--scan-topic", asked, scans + clouds)
     if len(scans or clouds) > 1:
         cause = "choose a topic with --scan-topic, or repeat it to join several"
         raise source.error(None, f"{cause}; {_listed(bag, scans + clouds)}")
@@ -27,7 +26,7 @@ def odometry_topics(source: Source, bag: BagFile, asked: str | None, scan: str) 
     """The Odometry topics that may belong to the robot of this scan topic."""
     topics = _of_kind(bag, Odometry)
     if asked:
-        return [_find(source, bag, "--odom-topic", asked, topics)]
+        return _find(source, bag, "--odom-topic", [asked], topics)
     topics = _in_namespace(topics, scan)
     return [name for name in topics if name.split("/")[-1] == "odom"] or topics
 
@@ -51,11 +50,18 @@ def _of_kind(bag: BagFile, kind: Any) -> list[str]:
     return [name for name, topic in bag.topics.items() if topic.kind is kind]
 
 
-def _find(source: Source, bag: BagFile, flag: str, name: str, choices: list[str]) -> str:
-    for topic in choices:
-        if topic.lstrip("/") == name.lstrip("/"):
-            return topic
-    raise source.error(None, f"{flag} cannot be {name}; {_listed(bag, choices)}")
+def _find(
+    source: Source, bag: BagFile, flag: str, asked: list[str], choices: list[str]
+) -> list[str]:
+    """Some may be absent, since several recordings need not name their topics alike."""
+    topics = {topic.lstrip("/"): topic for topic in choices}
+    absent = ", ".join(name for name in asked if name.lstrip("/") not in topics)
+    found = [topics[name.lstrip("/")] for name in asked if name.lstrip("/") in topics]
+    if not found:
+        raise source.error(None, f"{flag} cannot be {absent}; {_listed(bag, choices)}")
+    if absent:
+        source.warn(None, f"it has no {absent}, so only {', '.join(found)} is read")
+    return list(dict.fromkeys(found))
 
 
 def _listed(bag: BagFile, topics: list[str]) -> str:
