@@ -125,7 +125,7 @@ def alarms(stream, bags=None):
     pipeline, marks = Pipeline(ModelSettings()), {}
     for record in to_records(islice(stream, bags), DELAY):
         pipeline.process(*record)
-        marks |= dict.fromkeys(pipeline.models[b"default"].watch.marks)
+        marks |= dict.fromkeys(pipeline.models[b"default"].drift.marks)
     return list(marks)
 
 

@@ -7,8 +7,6 @@ from typing import Any
 import msgspec
 import numpy as np
 
-FORMAT = 1  # of the records that carry parts on the state topic
-
 _MAGIC = b"streamgp"
 _HEADER = struct.Struct("<8sI32s")  # magic, the part's version, SHA-256 of the body
 _ARRAY = 1  # the MessagePack extension code

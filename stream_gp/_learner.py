@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from stream_gp._classifiers import checkpoints
@@ -62,6 +62,13 @@ class Learner:
     def rename(self, old: Any, new: Any) -> None:
         """Merges the two if `new` exists. Raises KeyError if `old` does not."""
         self._owner_of(old).rename(old, new)
+        self._journal.close()
+
+    def name_features(self, names: Sequence[Hashable]) -> None:
+        """Name the columns that it has learned from, so that it takes dicts as well as arrays."""
+        if len(set(names)) != len(names) or len(names) != len(self.features):
+            raise ValueError(f"{len(self.features)} distinct names are needed, not {list(names)}")
+        self.estimator.features, self.estimator._names = list(names), tuple(names)
         self._journal.close()
 
     def explain(self, points: Floats) -> Explanation:

@@ -63,15 +63,15 @@ def change_id(number: int) -> str:
 
 
 def _drifts(site: Site) -> Iterator[Alarm]:
-    for mark in site.watch.marks:
-        signal, bag, active = mark.signal, mark.bag, site.watch.is_recent(mark)
+    for mark in site.drift.marks:
+        signal, bag, active = mark.signal, mark.bag, site.drift.is_recent(mark)
         yield Alarm(f"{signal}-{bag}", signal, mark.symptom, bag, mark.landmark, mark.time, active)
 
 
 def _changes(site: Site) -> Iterator[Alarm]:
     if (tracker := site.tracker) is None:
         return
-    seeded_scans = tracker.scans - site.watch.bags
+    seeded_scans = tracker.scans - site.drift.bags
     for change in tracker.changes:
         if change.bag > seeded_scans:  # a seeded model's totals and alarms start afresh
             yield Alarm(

@@ -34,7 +34,7 @@ _LONGEST_NAME = 24
 
 def save_plot(pipeline: Pipeline, path: Path) -> None:
     """One row for each of the busiest models."""
-    sites = sorted(pipeline.models.items(), key=lambda item: -item[1].watch.bags)[:_MODELS]
+    sites = sorted(pipeline.models.items(), key=lambda item: -item[1].drift.bags)[:_MODELS]
     heights = [4.8 if site.tracker is None else 7.5 for _, site in sites]
     with rc_context({"text.parse_math": False}):  # a name may hold dollar signs
         figure = Figure(figsize=(12, sum(heights)), layout="constrained")
@@ -51,7 +51,7 @@ def save_plot(pipeline: Pipeline, path: Path) -> None:
 
 
 def _draw_curve(axes: Axes, name: str, site: Site) -> None:
-    bags, ours, baseline = np.transpose(site.watch.curve_to_date(site.counts))
+    bags, ours, baseline = np.transpose(site.drift.curve_to_date(site.counts))
     axes.plot(bags, ours, color=_BLUE, linewidth=2, label="this model")
     axes.plot(bags, baseline, color=_GREY, label="last-label baseline")
     for alarm in alarms(site):

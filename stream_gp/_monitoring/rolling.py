@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from stream_gp._events import Label
 from stream_gp._monitoring.labels import display
-from stream_gp._pipeline.drift.watch import ROLLING, Watch
+from stream_gp._pipeline.drift.monitor import ROLLING, DriftMonitor
 from stream_gp.theory import confidence_limits
 
 _limits = lru_cache(4096)(confidence_limits)
@@ -34,10 +34,10 @@ class Landmark(NamedTuple):
 class Rolling:
     """Make it under the pipeline's lock; it may be read afterwards. No data gives None."""
 
-    def __init__(self, watch: Watch) -> None:
-        self._predictions = watch.predictions[-ROLLING:]
-        self._outcomes = watch.outcomes[-ROLLING:]
-        self._novelties = watch.novelties[:]
+    def __init__(self, drift: DriftMonitor) -> None:
+        self._predictions = drift.predictions[-ROLLING:]
+        self._outcomes = drift.outcomes[-ROLLING:]
+        self._novelties = drift.novelties[:]
         self.bags, self.labels = len(self._predictions), len(self._outcomes)
 
     def plain_error(self) -> float | None:

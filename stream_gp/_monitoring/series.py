@@ -10,7 +10,7 @@ from stream_gp._monitoring.labels import display, landmark_name
 from stream_gp._monitoring.rolling import Rolling
 from stream_gp._monitoring.view import ModelView
 from stream_gp._pipeline.counts import MISTAKES, knows_precision, mistakes
-from stream_gp._pipeline.drift.watch import ROLLING, TUNINGS
+from stream_gp._pipeline.drift.monitor import ROLLING, TUNINGS
 
 DETAILED_MODELS = 1000  # further models export the core series only
 MAX_LANDMARKS = 20  # with series of their own, in one model
@@ -87,7 +87,7 @@ def _family(name: str, text: str) -> Metric:
 
 def _samples(view: ModelView, detailed: bool) -> Iterator[Sample]:
     with view.locked() as site:
-        rolling, raised, known = Rolling(site.watch), alarms(site), tuple(site.landmarks)
+        rolling, raised, known = Rolling(site.drift), alarms(site), tuple(site.landmarks)
         robots = None if site.tracker is None else site.robot_counts()
         gauges = {
             "waiting_bags": site.waiting_bags,

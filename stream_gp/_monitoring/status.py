@@ -44,7 +44,7 @@ def opened_alarm(worker: WorkerView, query: Mapping[str, str]) -> dict[str, Any]
     """One alarm with its evidence. `alarm` is null if the worker has no such alarm."""
     if view := worker.models.get(query.get("model", "")):
         with view.locked() as site:
-            raised, curve = alarms(site), site.watch.curve_to_date(site.counts)
+            raised, curve = alarms(site), site.drift.curve_to_date(site.counts)
         for alarm in raised:
             if alarm.id == query.get("alarm"):
                 return {
@@ -57,8 +57,8 @@ def opened_alarm(worker: WorkerView, query: Mapping[str, str]) -> dict[str, Any]
 
 def _detail(view: ModelView, landmark: str | None, plans: Throttle[Plan | None]) -> dict[str, Any]:
     with view.locked() as site:
-        rolling, raised, known = Rolling(site.watch), alarms(site), tuple(site.landmarks)
-        curve, waiting = site.watch.curve_to_date(site.counts), site.waiting_bags
+        rolling, raised, known = Rolling(site.drift), alarms(site), tuple(site.landmarks)
+        curve, waiting = site.drift.curve_to_date(site.counts), site.waiting_bags
         chosen = next((label for label in known if display(label) == landmark), False)
         tracked, (placed, lost) = site.tracker is not None, site.robot_counts()
         drawing = None if tracked else picture(site.learner, site.newest, chosen)

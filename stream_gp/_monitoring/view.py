@@ -93,7 +93,7 @@ class ModelView:
     @cached_property
     def headline(self) -> Headline:
         with self.locked() as site:
-            rolling, raised = Rolling(site.watch), alarms(site)
+            rolling, raised = Rolling(site.drift), alarms(site)
         return Headline(
             any(alarm.active for alarm in raised), rolling.labels, rolling.plain_error()
         )

@@ -53,7 +53,7 @@ def rename(site: Site, event: Rename, _: float | None) -> None:
     old, new = _landmark(event.old), _landmark(event.new)
     site.model.rename(old, new)
     site.join.rename(old, new)
-    site.watch.rename(old, new)
+    site.drift.rename(old, new)
     for robot in site.roster.by_name.values():
         if robot.last_label == old:
             robot.last_label = new
@@ -110,7 +110,7 @@ def _use(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
         counts[kind_of_mistake(entry.prediction, label)] += 1
     if repeat_errs:
         counts["last_label_mistakes"] += 1
-    site.watch.scored(points, (entry.prediction, label, repeat_errs), counts)
+    site.drift.scored(points, (entry.prediction, label, repeat_errs), counts)
     if robot := site.roster.by_name.get(entry.robot):
         robot.last_label = label
     if entry.verdict is not None and site.context.on_scored:

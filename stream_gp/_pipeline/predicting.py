@@ -144,4 +144,4 @@ def _count(site: Site, entry: Entry, verdict: Verdict, points: Points | None) ->
     counts["no_match" if verdict.label is False else "match"] += 1
     if verdict.incoherent:
         counts["coherency_violations"] += 1
-    site.watch.saw(points, verdict, counts, entry.time, site.learner)
+    site.drift.saw(points, verdict, counts, entry.time, site.learner)

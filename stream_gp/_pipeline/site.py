@@ -14,7 +14,7 @@ from stream_gp._pipeline.build import new_learner
 from stream_gp._pipeline.context import Context
 from stream_gp._pipeline.counts import Counts
 from stream_gp._pipeline.dimension import DimensionVote
-from stream_gp._pipeline.drift.watch import Watch
+from stream_gp._pipeline.drift.monitor import DriftMonitor
 from stream_gp._pipeline.join import LabelJoin
 from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.robots import Robot, Roster
@@ -31,7 +31,7 @@ class Site:
         self.model = model
         self.context = context
         self.counts: Counts = defaultdict(int)
-        self.watch = Watch()
+        self.drift = DriftMonitor()
         self.change_times: dict[int, float | None] = {}  # by the number of each kept change
         self.vote = DimensionVote()
         self.roster = Roster(self._on_robot_dropped)
@@ -59,7 +59,7 @@ class Site:
     @property
     def time(self) -> float | None:
         """Of the newest bag."""
-        return self.watch.time
+        return self.drift.time
 
     @property
     def waiting_bags(self) -> int:
@@ -77,7 +77,7 @@ class Site:
     @property
     def nbytes(self) -> int:
         """About the most memory that it holds."""
-        held = self.model.nbytes + self.watch.nbytes + self.join.nbytes + self.roster.nbytes
+        held = self.model.nbytes + self.drift.nbytes + self.join.nbytes + self.roster.nbytes
         return _SITE_BYTES + held + (0 if self.newest is None else self.newest.nbytes)
 
     def new_robot(self, name: str | None) -> Robot:
@@ -111,7 +111,7 @@ class Site:
         self.join.expire(0, 0)
         self.model = Model(new_learner(self.context.settings))
         self.change_times = {}
-        self.watch.forget_inputs()
+        self.drift.forget_inputs()
 
     def empty_bag(self) -> Points:
         return np.empty((0, self.vote.dimension or 1))

@@ -15,7 +15,7 @@ from stream_gp._keys import key_name
 from stream_gp._pipeline.build import new_learner
 from stream_gp._pipeline.context import Context
 from stream_gp._pipeline.dimension import DimensionVote
-from stream_gp._pipeline.drift.watch import Watch
+from stream_gp._pipeline.drift.monitor import DriftMonitor
 from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.site import Site
 from stream_gp._settings import ModelSettings
@@ -87,7 +87,7 @@ def _unsaved_bytes(site: Site) -> int:
     model = site.learner.unsaved_bytes
     if site.tracker is not None:
         model += site.tracker.unsaved_bytes
-    rest = site.watch.unsaved_bytes + site.join.unsaved_bytes + site.roster.unsaved_bytes
+    rest = site.drift.unsaved_bytes + site.join.unsaved_bytes + site.roster.unsaved_bytes
     return _HEAD_BYTES + model + rest
 
 
@@ -97,7 +97,7 @@ def _changed_parts(site: Site | None, stored: set[str]) -> Iterator[tuple[str, b
     if site is not None:
         if site.is_stored:
             stale = set() if site.model.is_stored else set(filter(Model.owns, stored))
-        owners = site.model.changed_parts(), site.watch.changed_parts().items()
+        owners = site.model.changed_parts(), site.drift.changed_parts().items()
         for name, data in chain(
             [(_HEAD, HEAD.dump(_head(site)))], *owners, site.join.changed_parts()
         ):
@@ -135,7 +135,7 @@ def _restore_site(key: bytes, parts: Mapping[str, bytes], context: Context) -> S
     head, settings = HEAD.load(parts[_HEAD]), context.settings
     model = Model.restore(parts, settings.threshold, head.tracked, head.may_track)
     site = Site(key, model, context)
-    site.watch = Watch.restore(
+    site.drift = DriftMonitor.restore(
         parts if head.drift is None else {"drift": _archive.pack(head.drift)}
     )
     site.vote, site.is_stored = DimensionVote(*head.dimension_vote), True

@@ -81,6 +81,17 @@ def test_a_page_that_is_newer_damaged_or_out_of_place_is_reported_as_such(stream
             Learner.restore(store | {"classifier-0": spoilt})
 
 
+def test_named_features_take_dicts_as_well_as_arrays():
+    learner, points = Learner(LandmarkClassifier()), np.array([[0.0, 5], [1, 7]])
+    learner.learn(points, "dock")
+    learner.name_features(["width", "height"])
+    model = Learner.restore(learner.parts()).estimator
+    assert model.predict_one({"height": [5, 7], "width": [0, 1]}) == model.predict_one(points)
+    assert model.predict_one(points) == "dock"
+    with pytest.raises(ValueError, match="2 distinct names"):
+        learner.name_features(["width"])
+
+
 def test_one_point_in_many_dimensions_costs_little():
     point = np.random.default_rng(0).random((1, 1024))
     Learner(LandmarkClassifier()).learn(point, "compiled")

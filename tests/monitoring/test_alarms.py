@@ -10,7 +10,7 @@ import pytest
 from benchmarks import alarms as feeds
 from stream_gp._classifiers.base import Verdict
 from stream_gp._pipeline.drift.alarm import Alarm
-from stream_gp._pipeline.drift.watch import ROLLING, TUNINGS, Watch
+from stream_gp._pipeline.drift.monitor import ROLLING, TUNINGS, DriftMonitor
 from stream_gp.datasets import Patterns, Robot
 from stream_gp.datasets._records import to_records
 from tests.support.feeds import run, scrape
@@ -33,10 +33,10 @@ def test_a_change_is_flagged_in_time(change):
 
 
 def test_a_rise_in_violations_alarms_with_no_labels():
-    watch, counts, dice = Watch(), defaultdict(int), np.random.default_rng(0)
+    drift, counts, dice = DriftMonitor(), defaultdict(int), np.random.default_rng(0)
     for rate in [0.005] * 2000 + [0.1] * 200:
-        watch.saw(dice.random((5, 2)), Verdict("dock", 0.5, dice.random() < rate), counts)
-    assert [(mark.signal, mark.bag > 2000) for mark in watch.marks] == [("coherency", True)]
+        drift.saw(dice.random((5, 2)), Verdict("dock", 0.5, dice.random() < rate), counts)
+    assert [(mark.signal, mark.bag > 2000) for mark in drift.marks] == [("coherency", True)]
 
 
 def test_a_steady_feed_of_correlated_frames_is_quiet():

@@ -32,10 +32,10 @@ def test_restarts_change_no_prediction_count_or_alarm():
             if dice.random() < 0.3:
                 restarted = Pipeline.restore(store)
 
-    assert steady.models[b"robot"].watch.marks
+    assert steady.models[b"robot"].drift.marks
     for key, model in steady.models.items():
         assert counts(restarted, key) == model.counts
-        assert _archive.pack(restarted.models[key].watch) == _archive.pack(model.watch)
+        assert _archive.pack(restarted.models[key].drift) == _archive.pack(model.drift)
 
 
 def test_merged_scans_survive_a_restart():

@@ -14,10 +14,10 @@ _WORDS = 16  # a bag is a set of grid cells, hashed into this many 64-bit words
 _AXES = 32  # in more dimensions, about this many are sampled
 _GRID_BAGS, _GRID_POINTS = 20, 32  # the grid is scaled to a few points of each first bag
 _CELLS = 8  # across the middle 80% of each axis
-_SLOTS = 256
+_SLOTS = 256  # remembered bags
 _LAG = 100  # a bag is not compared with the newest ones, which resemble it whatever has changed
 _REFRESH = 16  # once the memory is full, it takes in one bag in this many
-_TRIAL, _BLIND = 160, 0.85
+_TRIAL, _BLIND = 160, 0.85  # the grid is useless if none of so many bags has a novelty below this
 
 Cells = NDArray[np.uint64]
 

@@ -1,16 +1,15 @@
 """One model's recent past, and the alarms raised on it."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from statistics import median
+from collections.abc import Mapping
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
 from stream_gp._events import Label, Points
 from stream_gp._learner import Learner, Verdict
-from stream_gp._pipeline.counts import Counts, Symptom, kind_of_mistake, mistakes
+from stream_gp._pipeline.counts import Counts, Symptom, mistakes
+from stream_gp._pipeline.drift import blame
 from stream_gp._pipeline.drift.alarm import BLOCK, Alarm, Tuning
 from stream_gp._pipeline.drift.events import Events
 from stream_gp._pipeline.drift.gaps import FAMILIAR, STRANGE, Evidence, Gap, Place
@@ -36,7 +35,7 @@ _RECENT = 1000  # bags for which an alarm stays active
 _MARKS = 20  # alarms that are kept,
 _EVIDENCE = 4  # and those that keep their evidence
 _CURVE = 256  # points of the curve of mistakes, at most
-_BLAMED = 4 * BLOCK  # recent labels among which an error alarm looks for its landmark
+_STORED_BYTES, _HELD_BYTES = 24, 300  # that a bag adds to the rolling figures, until they are full
 _PART = "drift"
 
 
@@ -50,7 +49,7 @@ class Mark(NamedTuple):
     time: float | None = None  # of the newest bag, in seconds since 1970
 
 
-class Watch(msgspec.Struct):
+class DriftMonitor(msgspec.Struct):
     """It moves by record counts alone and is stored whole, so a restart changes no alarm."""
 
     bags: int = 0
@@ -59,7 +58,7 @@ class Watch(msgspec.Struct):
     outcomes: list[tuple[Label, Label, bool]] = []  # prediction, label, last label wrong
     novelties: list[tuple[float, Label]] = []  # and the landmark that each bag looked like
     novelty: Novelty = msgspec.field(default_factory=Novelty)
-    block: list[float] = []  # the novelties that the alarm has yet to hear
+    block: list[float] = []  # the novelties of the block that is not yet full
     errors: Events = msgspec.field(default_factory=Events)
     violations: Events = msgspec.field(default_factory=Events)
     strangers: Events = msgspec.field(default_factory=Events)
@@ -99,7 +98,7 @@ class Watch(msgspec.Struct):
         if self.labels % BLOCK == 0:
             del self.outcomes[:-ROLLING]
             if self._rises("error", self.errors.take() / BLOCK):
-                self._raise("error", *self._blame_errors(), counts)
+                self._raise("error", *blame.for_errors(self.outcomes), counts)
 
     def forget_inputs(self) -> None:
         self.novelty = Novelty()
@@ -125,18 +124,19 @@ class Watch(msgspec.Struct):
     @property
     def nbytes(self) -> int:
         """About the most memory that it holds."""
-        return 8192 + 320 * min(self.bags, 2 * ROLLING) + self.novelty.nbytes
+        return self.unsaved_bytes + 8192 + _HELD_BYTES * min(self.bags, 2 * ROLLING)
 
     @property
     def unsaved_bytes(self) -> int:
         """About the size of what `changed_parts` would give."""
-        return 1024 + 24 * min(self.bags, 2 * ROLLING) + self.novelty.nbytes
+        evidence = sum(points.nbytes for pair in self.evidence.values() for points in pair)
+        return 1024 + _STORED_BYTES * min(self.bags, 2 * ROLLING) + self.novelty.nbytes + evidence
 
     def changed_parts(self) -> dict[str, bytes | None]:
         return {_PART: stored.DRIFT.dump(msgspec.convert(self, stored.Drift, from_attributes=True))}
 
     @classmethod
-    def restore(cls, parts: Mapping[str, bytes]) -> "Watch":
+    def restore(cls, parts: Mapping[str, bytes]) -> "DriftMonitor":
         """Raises NewerError or DamagedError."""
         if _PART not in parts:
             raise DamagedError("its record of drift is missing")
@@ -210,7 +210,7 @@ class Watch(msgspec.Struct):
             self._raise("recognition", False, "unrecognised_bags", counts)
         block, self.block = self.block, []
         if block and self._rises("novelty", math.fsum(block) / len(block)):
-            self._raise("novelty", self._blame_novelty(), "unfamiliar_bags", counts)
+            self._raise("novelty", blame.for_novelty(self.novelties), "unfamiliar_bags", counts)
             self.forget_inputs()  # the scale may have changed too
         elif self.novelty.is_blind():
             self.forget_inputs()
@@ -223,20 +223,3 @@ class Watch(msgspec.Struct):
     def _raise(self, signal: Signal, landmark: Label, symptom: Symptom, counts: Counts) -> None:
         counts[f"{signal}_alarms"] += 1
         self.marks = [*self.marks, Mark(signal, self.bags, landmark, symptom, self.time)][-_MARKS:]
-
-    def _blame_errors(self) -> tuple[Label, Symptom]:
-        wrong = [(said, true) for said, true, _ in self.outcomes[-_BLAMED:] if said != true]
-        kinds = Counter(kind_of_mistake(*pair) for pair in wrong)
-        landmark = _majority((said if true is False else true, 1.0) for said, true in wrong)
-        return landmark, max(kinds, key=kinds.__getitem__, default="missed_match")
-
-    def _blame_novelty(self) -> Label:
-        usual = median([novelty for novelty, _ in self.novelties] or [0.0])
-        return _majority((name, max(novelty - usual, 0)) for novelty, name in self.novelties[-20:])
-
-
-def _majority(votes: Iterable[tuple[Label, float]]) -> Label:
-    totals: defaultdict[Label, float] = defaultdict(float)
-    for name, weight in votes:
-        totals[name] += weight
-    return next((name for name in totals if totals[name] > sum(totals.values()) / 2), False)
