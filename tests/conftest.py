@@ -18,3 +18,19 @@ def data():
     folder = os.environ.get("STREAM_GP_DATA", "")
     require(folder and Path(folder).is_dir(), "set STREAM_GP_DATA to the files in docs/data.md")
     return Path(folder).resolve()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _forbid_skips((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _forbid_skips((yield))
+
+
+def _forbid_skips(report):
+    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"nothing may skip in CI: {report.longrepr}"
+    return report

@@ -202,8 +202,8 @@ def main():
         print(f"{kind:18} {len(each):5} {statistics.median(each):5.1f} s {max(each):6.1f} s")
     equal = published == expected and rejected == refused
     print(
-        f"\n{options.faults} faults in {time.monotonic() - started:.0f} s. {len(sent):,} records gave "
-        f"{sum(map(len, published.values())):,} predictions and {rejected} rejections: "
+        f"\n{options.faults} faults in {time.monotonic() - started:.0f} s. {len(sent):,} records "
+        f"gave {sum(map(len, published.values())):,} predictions and {rejected} rejections: "
         f"{'equal to' if equal else 'DIFFERENT from'} evaluate's. Unasked exits: {exits}."
     )
     sys.exit(not equal or exits > 0)

@@ -46,7 +46,8 @@ TEST = {{
 @pytest.fixture(scope="module")
 def realm(tmp_path_factory):
     """A Kerberos realm with a keytab for the broker and one for the worker."""
-    require(shutil.which("krb5kdc") and find_spec("gssapi"), "install krb5-kdc, krb5-admin-server")
+    require(shutil.which("krb5kdc"), "install a KDC (apt install krb5-kdc krb5-admin-server)")
+    require(find_spec("gssapi"), "apt install libkrb5-dev, then pip install -e '.[kerberos]'")
     folder = tmp_path_factory.mktemp("realm")
     (folder / "krb5.conf").write_text(KRB5_CONF.replace("FOLDER", str(folder)))
     with pytest.MonkeyPatch.context() as patch:

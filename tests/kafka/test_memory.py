@@ -27,7 +27,7 @@ def assert_replays_exactly(site, worker, caplog, **options):
 
 def test_waiting_bags_are_shed_first_and_nothing_is_refused(site, caplog):
     site.create(2)
-    site.send(laser_feed("abcd", labelled=False), 2400)  # 40 MB of points
+    site.send(laser_feed("abcd", labelled=False), 2400)  # 21 MB of readings
     site.drain(worker := site.serve(max_memory_mb=24))
     assert value(worker, "memory_pressure") == 1 and value(worker, "shed_bags_total") > 0
     assert 0 < value(worker, "memory_held_bytes") < value(worker, "memory_budget_bytes")
@@ -69,7 +69,7 @@ def test_models_that_outgrow_the_budget_stop_learning_and_still_predict(site, ca
 def test_a_take_over_makes_room_by_shedding_or_says_that_there_is_none(site, caplog):
     site.create(2)
     assert [default_partition(key, 2) for key in (b"a", b"d")] == [0, 1]
-    site.send(laser_feed("ad", labelled=False), 2 * 900)  # 16 MB each
+    site.send(laser_feed("ad", labelled=False), 2 * 1700)  # 15 MB each
     site.drain(worker := site.serve())
     worker.stop()
     worker = site.serve(max_memory_mb=16)
@@ -84,7 +84,7 @@ def test_a_take_over_makes_room_by_shedding_or_says_that_there_is_none(site, cap
 def test_the_budget_steps_back_when_memory_is_freed():
     budget, seen = Budget(100), []
     for share in (0.7, 0.82, 0.9, 0.99, 0.9, 0.75, 0.5):
-        budget.held = share * budget.room
+        budget.held = int(share * budget.room)
         while budget.adjust():
             pass
         seen.append(budget.pressure)
@@ -94,6 +94,7 @@ def test_the_budget_steps_back_when_memory_is_freed():
 @pytest.fixture
 def capped(site):
     """A worker with its default settings, that cannot have more than 2 GiB."""
+    site.create(1, ".rejected", max_message_bytes=1 << 16)
     worker = site.spawn(program=CAPPED)
     until(worker.ready)
     return worker
@@ -107,10 +108,10 @@ def test_small_records_that_stand_for_gigabytes_cost_little(site, capped):
     models = value(capped, "memory_held_bytes") / 2**20
     options = {"compression_type": "zstd", "max_request_size": 1 << 30, "linger_ms": 1000}
     with site.producer(batch_size=100 << 20, **options) as producer:
-        for size in [900_000] * 100 + [300 << 20]:
+        for size in [900_000] * 300 + [300 << 20]:
             producer.send(site.topic, b" " * size, b"a")
     site.drain(capped)
-    assert len(site.predictions()) == 60 and value(capped, "rejected_total") == 101
+    assert len(site.predictions()) == 60 and value(capped, "rejected_total") == 301
     last = site.read(f"{site.topic}.rejected")[-1]
     assert int(dict(last.headers)["stream_gp.truncated"]) == 300 << 20
     assert capped.peak_megabytes() - before < models + 200 < 500
@@ -124,7 +125,7 @@ def test_each_limit_holds_just_under_and_just_over(site, capped):
     pairs = [
         (bag(20_000, 3), bag(20_001, 3)),
         (bag(1, 1024), bag(1, 1025)),
-        (bag(1, bag_id="x" * 256), bag(1, bag_id="x" * 257)),
+        (bag(1, bag_id="x" * 1024), bag(1, bag_id="x" * 1025)),
         (bag(1, size=8 << 20), bag(1, size=(8 << 20) + 1)),
     ]
     records = [(b"%d" % n, data) for n, data in enumerate(itertools.chain(*pairs))]

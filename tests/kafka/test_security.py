@@ -40,17 +40,13 @@ public class FewSettings implements org.apache.kafka.server.policy.CreateTopicPo
 def keys(tmp_path_factory):
     require(shutil.which("openssl"), "install OpenSSL (apt install openssl)")
     folder = tmp_path_factory.mktemp("keys")
-    for name, lock in (("broker", "-nodes"), ("client", f"-passout pass:{KEY_PASSWORD}")):
-        command = (
-            f"openssl req -x509 -newkey rsa:2048 {lock} -subj /CN={name} -keyout {name}.key "
-            f"-out {name}.crt -addext subjectAltName=IP:127.0.0.1"
-        )
-        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
-    # An authority with no key usage, as the common recipe makes it, signs the broker's certificate.
-    for command in (
-        "openssl req -new -x509 -nodes -subj /CN=authority -keyout ca.key -out ca.crt",
-        "openssl x509 -in broker.crt -CA ca.crt -CAkey ca.key -out broker.crt",
-    ):
+    common = "openssl req -new -x509 -newkey rsa:2048 -addext subjectAltName=IP:127.0.0.1"
+    for name, options in {
+        "ca": "-nodes",  # as the usual recipe makes it, it lists no key usage
+        "broker": "-nodes -CA ca.crt -CAkey ca.key",
+        "client": f"-passout pass:{KEY_PASSWORD}",
+    }.items():
+        command = f"{common} {options} -subj /CN={name} -keyout {name}.key -out {name}.crt"
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
     pair = [(folder / name).read_text() for name in ("broker.key", "broker.crt")]
     (folder / "broker.pem").write_text("".join(pair))
