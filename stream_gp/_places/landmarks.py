@@ -41,6 +41,7 @@ class Claim(NamedTuple):
     name: int
     x: float  # the landmark's centre, from the position that was asked about
     y: float
+    size: float
 
 
 @dataclass
@@ -145,7 +146,7 @@ class Landmarks:
         """Winnow's vote at the origin, among the regions that hold the positive at (x, y)."""
         size = self.extents[int(name)].size
         chance, cx, cy = _vote(*self._train(nearby, x, y, name), -x, -y, size)
-        return Claim(chance, int(name), x + cx, y + cy)
+        return Claim(chance, int(name), x + cx, y + cy, size)
 
     def _train(
         self, nearby: Floats, x: float, y: float, name: float

@@ -4,16 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import Any, Self
 
-import numpy as np
-
-from stream_gp._compiled import Floats
 from stream_gp._places import stored
 from stream_gp._places.landmarks import Claim
 from stream_gp._places.marks import BACKGROUND
 from stream_gp._places.plan import floor_plan
 from stream_gp._places.state import SiteState, Visitor
 from stream_gp._places.types import Change, Fix, FloorPlan, Points, Sighting
-from stream_gp._tracking.differences import difference
 from stream_gp._tracking.layout import parts
 from stream_gp._tracking.poses import IDENTITY, gap, inverse, pose_of, rotate, transform
 from stream_gp._tracking.tracker import Pass, Track
@@ -44,8 +40,9 @@ class TrackedSite:
         visitor.scan = scan
         state.changed_robots.add(robot)
         name, claims, sighting = self._predict(track)
+        state.alarms.expire(self.scans)
         if matched and claims:
-            self._look_for_change(robot, track, claims)
+            state.alarms.inspect(state.tracker, robot, claims)
         before = visitor.presence.at
         if visitor.presence.update(name, gap(IDENTITY, track.odometer.motion)[0]):
             return sighting._replace(entered=state.labels.get(name), left=state.labels.get(before))
@@ -180,24 +177,6 @@ class TrackedSite:
             chances={self._label(other): chance for other, chance in chances.items()},
         )
         return name, claims, sighting
-
-    def _look_for_change(self, robot: str, track: Track, claims: list[Claim]) -> None:
-        state, atlas, claim = self._state, self._state.tracker.atlas, claims[0]
-        state.alarms.expire(self.scans)
-        if claim.chance < 0.3 or not (found := difference(atlas, track)):
-            return
-        size = state.landmarks.extents[claim.name].size
-        centre = np.add(track.odometer.pose[:2], claim[2:])
-
-        def belongs(points: Floats) -> Floats:
-            inside: Floats = points[np.square(points - centre).sum(axis=1) < 1.5 * size * size]
-            return inside
-
-        oldest = atlas.number(track.recent[0])
-        where = self.scans, robot, atlas.number(track.recent[-1]), track.odometer.local.cell
-        state.alarms.consider(
-            found, claim.name, belongs, where, lambda alarm: alarm.submap < oldest
-        )
 
     def _follow_removals(self) -> None:
         atlas, landmarks = self._state.tracker.atlas, self._state.landmarks

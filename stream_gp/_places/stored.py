@@ -141,7 +141,7 @@ def _robot_part(robot: str) -> str:
 
 def _alarm(alarm: Alarm) -> bytes:
     where = alarm.bag, alarm.name, alarm.robot, alarm.submap, alarm.centre
-    return sites.ALARM.dump(sites.Alarm(*where, alarm.evidence, alarm.active))
+    return sites.ALARM.dump(sites.Alarm(*where, alarm.evidence, alarm.quiet))
 
 
 def _head(state: SiteState) -> bytes:
@@ -211,4 +211,4 @@ def _restore_landmarks(
             *(shaped(p, float, (len(p), 2), "the points") for p in alarm.evidence)
         )
         where = alarm.bag, alarm.landmark, alarm.robot, alarm.submap, alarm.centre
-        state.alarms.kept.append(Alarm(number, *where, evidence, alarm.active))
+        state.alarms.kept.append(Alarm(number, *where, evidence, alarm.quiet))

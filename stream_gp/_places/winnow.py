@@ -96,12 +96,13 @@ def weigh(regions: Singles, demotions: NDArray[np.int32], beta: float, tightness
 
 @kernel
 def vote(regions: Singles, weights: Floats, x: float, y: float) -> tuple[float, float, float]:
-    """The weight of the regions that hold (x, y), and the regions' mean centre."""
-    inside = cx = cy = 0.0
-    for r in range(len(weights)):
+    """The weight of the regions that hold (x, y), and the mean centre of all but the empty."""
+    inside = cx = cy = total = 0.0
+    for r in range(1, len(weights)):
+        total += weights[r]
         inside += weights[r] * holds(regions, r, np.float32(x), np.float32(y))
         cx, cy = cx + weights[r] * regions[CX, r], cy + weights[r] * regions[CY, r]
-    return inside, cx, cy
+    return inside, cx / total, cy / total
 
 
 @kernel

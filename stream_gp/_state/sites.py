@@ -78,7 +78,7 @@ class Alarm(Struct):
     submap: int
     centre: tuple[float, float]
     evidence: tuple[Array, Array, Array, Array]  # before, now, appeared, vanished
-    active: bool
+    quiet: int  # later submaps that found little new
 
 
 class Waiting(Struct):
