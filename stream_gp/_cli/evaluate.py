@@ -101,10 +101,9 @@ def _check_outputs(
         if path.is_dir():
             raise ValueError(f"cannot write {path}: it is a folder")
         for source in map(Path, filter(None, [*named, None if path is save else load])):
-            if path.exists() and source.exists() and path.samefile(source):
-                raise ValueError(f"{path} is an input file, and would be overwritten")
-            if source.resolve() in path.resolve().parents:
-                raise ValueError(f"{path} is in the input folder {source}: write it elsewhere")
+            is_read = source.exists() and path.exists()
+            if is_read and (path.samefile(source) or source.resolve() in path.resolve().parents):
+                raise ValueError(f"{path} is among the input files, and would be overwritten")
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise ValueError("--predictions, --plot and --save each need a file of their own")
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):

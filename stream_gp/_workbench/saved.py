@@ -28,6 +28,8 @@ def save(pipeline: Pipeline, key: bytes | None, options: ReadOptions, path: Path
     site = sites[key or next(iter(sites))]
     if not (site.tracker or site.learner.bags_learned):
         raise ValueError("there is no model to save, since no bag had a label")
+    if options.headings and len(options.headings) == len(site.learner.features):
+        site.learner.name_features(options.headings)
     file = model_files.export(site)
     shaping = {name: getattr(options, name) for name in _SHAPING}
     file.settings |= {

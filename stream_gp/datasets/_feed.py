@@ -22,7 +22,7 @@ from stream_gp.datasets._source import InputError, Progress, Source, natural_ord
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".tra", ".tes")
 _NOT_DATA = re.compile(
-    r"(readme|licen[cs]e|notes?)(\.|$)|.*\.(md|names|ya?ml|png|jpe?g|pdf)$", re.I
+    r"(readme|licen[cs]e|notes?)(\.|$)|.*\.(md|names|ya?ml|toml|png|jpe?g|pdf|zip)$", re.I
 )
 _FIRST_ITEMS = 100  # among which a file's first time is sought
 
@@ -87,14 +87,20 @@ def _files_within(parent: Source, folder: Path, options: ReadOptions) -> Iterato
         source = Source(path, parent.progress)
         if source.is_folder and not claimed(source):
             yield from _files_within(source, path, options)
-        elif _NOT_DATA.match(path.name) or not source.can_reopen:
-            source.warn(None, "passing over this file; name it to have it read")
-        elif found := _recognised(source):
+        elif found := _format_within(source):
             yield _File(source, found, source.robot)
-        elif source.suffix in _TABLE_SUFFIXES:
-            yield _File(source, formats()["table"], source.robot)
         else:
             source.warn(None, "passing over this file; name it to have it read")
+
+
+def _format_within(source: Source) -> Format | None:
+    """A folder may also hold notes, settings and empty files."""
+    if not (source.path and source.can_reopen) or _NOT_DATA.match(source.path.name):
+        return None
+    if not (source.is_folder or source.path.stat().st_size):
+        return None
+    fallback = formats()["table"] if source.suffix in _TABLE_SUFFIXES else None
+    return _recognised(source) or fallback
 
 
 def _recognised(source: Source) -> Format | None:

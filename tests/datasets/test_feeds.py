@@ -41,9 +41,10 @@ def test_a_folder_is_read_in_natural_order_with_its_ids_kept_apart(saved, tmp_pa
     (tmp_path / "more").mkdir()
     for name in ("run10.csv", "run2.csv", "more/run2.csv", ".hidden.csv", "README.txt", "x.pkl"):
         saved(TABLE, name)
+    saved("", "empty.csv")
     ids = [message["id"] for message in feed(tmp_path)]
     assert ids == ["more/run2.csv/1", f"{tmp_path.name}/run2.csv/1", "run10/1"]
-    assert caplog.text.count("passing over this file") == 2
+    assert caplog.text.count("passing over this file") == 3
 
 
 def test_columns_follow_the_first_table(saved, caplog):

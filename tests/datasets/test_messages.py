@@ -76,6 +76,15 @@ def test_the_data_set_reads_one_key_and_raw_readings(saved):
     assert list(datasets.JsonLines(path, key="k")) == expected
 
 
+def test_the_data_set_gives_a_scan_only_the_fields_that_it_has(saved):
+    scans = [{"ranges": [1, np.inf]}, {"ranges": [1], "angle_min": 0, "angle_increment": 0.5}]
+    path = saved(lines(*({"id": i, "scan": scan, "label": i} for i, scan in enumerate(scans))))
+    assert list(datasets.JsonLines(path)) == [
+        ({"ranges": [1, None]}, "0"),
+        ({"ranges": [1], "start": 0, "step": 0.5}, "1"),
+    ]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -1,5 +1,6 @@
 """Files of the service's messages, one a line."""
 
+import math
 import os
 import re
 from collections import OrderedDict
@@ -21,6 +22,7 @@ from stream_gp.datasets._records import Verbatim
 from stream_gp.datasets._source import Source, quoted
 
 _MOST_WARNINGS = 5
+_HAS_START = re.compile(rb'"(start|angle_min)"\s*:\s*[-\d]')
 _WINDOW = ModelSettings().window  # bags that may wait for a label, as in the service
 _ANY_SIZE = ModelSettings(max_points=1 << 30, max_dimensions=1 << 30)
 
@@ -76,6 +78,13 @@ class JsonLines(base.Dataset):
                 raise source.error(number, f"this is not a message: {error}") from None
             if self.key.encode() == (events.DEFAULT_KEY if key is None else key):
                 found = True
+                if isinstance(event, events.Bag) and isinstance(scan := event.reading, events.Scan):
+                    if not _HAS_START.search(value):
+                        scan.start = math.nan  # so that the encoder's own applies
+                    if scan.mount or scan.upside_down or scan.min_range:
+                        source.warn_once(
+                            number, "LaserScan ignores a scan's mounting and range_min"
+                        )
                 yield number, event
         if not found:
             raise source.error(None, f"no message has the key {quoted(self.key)}")
@@ -113,7 +122,8 @@ def _example(bag: events.Bag) -> tuple[dict[str, Any], Label]:
     label = bag.label if isinstance(bag.label, bool | None) else str(bag.label)
     match bag.reading:
         case events.Scan():
-            return msgspec.json.decode(msgspec.json.encode(as_message(bag)["scan"])), label
+            scan = msgspec.json.decode(msgspec.json.encode(as_message(bag)["scan"]))  # NaN to None
+            return {name: value for name, value in scan.items() if value is not None}, label
         case events.Signature(values):
             return {"signature": values}, label
         case events.Array(cells):
