@@ -16,6 +16,7 @@ from stream_gp._pipeline.build import new_learner
 from stream_gp._pipeline.context import Context
 from stream_gp._pipeline.dimension import DimensionVote
 from stream_gp._pipeline.drift.monitor import DriftMonitor
+from stream_gp._pipeline.join.held import READINGS_PREFIX
 from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.site import Site
 from stream_gp._settings import ModelSettings
@@ -76,11 +77,35 @@ class Snapshots:
                 self._stored[key].add(name.rpartition("/")[2])
         for key, names in self._stored.items():
             try:
-                own = {name: parts[_name_of(key, name)] for name in sorted(names)}
-                self._sites[key] = _restore_site(key, own, self._context)
+                self._sites[key] = _restore_site(key, _OwnParts(parts, key, names), self._context)
             except FormatError as error:
                 cause = f"the model {key_name(key)!r} cannot be restored: {error}"
                 raise type(error)(cause) from error
+
+
+class _OwnParts(Mapping[str, bytes]):
+    """One key's parts, each fetched once. The bulky pages of readings are not kept."""
+
+    def __init__(self, parts: Mapping[str, bytes], key: bytes, names: set[str]) -> None:
+        self._parts, self._key, self._names = parts, key, names
+        self._kept: dict[str, bytes] = {}
+
+    def __getitem__(self, name: str) -> bytes:
+        if name in self._kept:
+            return self._kept[name]
+        data = self._parts[_name_of(self._key, name)]
+        if not name.startswith(READINGS_PREFIX):
+            self._kept[name] = data
+        return data
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._names))
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 def _unsaved_bytes(site: Site) -> int:

@@ -8,13 +8,14 @@ import pytest
 
 import stream_gp
 from stream_gp import LandmarkClassifier, _archive, _storage
-from stream_gp._archive import FormatError
+from stream_gp._archive import FormatError, NewerError
 from stream_gp._monitoring import Monitor
 from stream_gp._pipeline import Pipeline, key_of
 from stream_gp._settings import ModelSettings, SettingsError
 from stream_gp.datasets import Patterns, Robot
 from stream_gp.datasets._records import to_records
 from stream_gp.regions import Regions
+from tests.pipeline import golden
 from tests.support.feeds import SQUARE, counts, new_pipeline, run, save, scrape, send
 
 
@@ -195,3 +196,35 @@ def test_fuzzed_parts_with_good_checksums_are_refused_or_usable(stored):
         assert json.loads(monitor.document("/status.json", {}).body)["detail"]
         pipeline.snapshot()
     assert 200 < refused < 400
+
+
+def test_parts_of_mixed_versions_load_together():
+    store, rest = golden.read("parts-1.msgpack.zst")["pattern"], golden.records("pattern")
+    steady, restarted = Pipeline.restore(store), Pipeline.restore(store)
+    for number, value in enumerate(rest[golden.STORED_AFTER :][:200]):
+        assert restarted.process(None, value) == steady.process(None, value)
+        if number % 40 == 0:
+            save(restarted, store)
+            restarted = Pipeline.restore(store)
+            assert set(map(_archive.version_of, store.values())) >= {1, 2}
+    assert counts(restarted) == counts(steady)
+
+
+def test_a_part_from_a_newer_release_is_not_called_damaged(stored):
+    for name, data in stored.items():
+        newer = _archive.pack({}, _archive.version_of(data) + 1)
+        with pytest.raises(NewerError):
+            Pipeline.restore(stored | {name: newer})
+
+
+def test_a_restore_reads_each_part_once():
+    class Once(dict):
+        def __getitem__(self, name):
+            reads.append(name)
+            return super().__getitem__(name)
+
+    pipeline, reads = new_pipeline(), []
+    send(pipeline, id=0, robot="r1", points=SQUARE, label="dock")
+    send(pipeline, id=1, points=SQUARE)
+    Pipeline.restore(parts := Once(pipeline.snapshot()))
+    assert sorted(reads) == sorted(parts)

@@ -13,7 +13,7 @@ from stream_gp._state.pipeline import READINGS_PAGE, Geometry, Reading, Readings
 
 Held: TypeAlias = Points | Scan  # a scan's ranges take half the room of its points
 
-_PREFIX = "waiting-"
+READINGS_PREFIX = "waiting-"
 _PAGE_BYTES = 1 << 20
 _OVERHEAD = 400  # bytes of memory for each reading, beside its numbers
 _LEAST_LIVE = 0.25  # a stored page is written again once less than this share of it still waits
@@ -61,7 +61,7 @@ class HeldReadings:
             live = [number for number in page.numbers if number in self._readings]
             if not live:
                 del self._pages[name]
-                yield f"{_PREFIX}{name}", None
+                yield f"{READINGS_PREFIX}{name}", None
             elif self._size(live) < _LEAST_LIVE * page.nbytes:
                 yield self._write(name, live)
         numbers, size = list[int](), 0
@@ -79,7 +79,7 @@ class HeldReadings:
         self._pages[name] = _Page(numbers, self._size(numbers))
         self._page_of.update(dict.fromkeys(numbers, name))
         page = ReadingsPage([_stored(number, self._readings[number]) for number in numbers])
-        return f"{_PREFIX}{name}", READINGS_PAGE.dump(page)
+        return f"{READINGS_PREFIX}{name}", READINGS_PAGE.dump(page)
 
     def _size(self, numbers: list[int]) -> int:
         return sum(self._readings[number].nbytes for number in numbers)
@@ -88,7 +88,7 @@ class HeldReadings:
         self, waiting: set[int], parts: Mapping[str, bytes], unsaved: Mapping[int, Points]
     ) -> None:
         """Take in the readings of the bags that wait, from the pages or else from `unsaved`."""
-        for name, data in numbered(parts, _PREFIX):
+        for name, data in numbered(parts, READINGS_PREFIX):
             stored = READINGS_PAGE.load(data).readings
             size = sum(each.values.nbytes for each in stored)
             self._pages[name] = _Page([each.number for each in stored], size)
