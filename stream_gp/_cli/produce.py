@@ -1,7 +1,6 @@
 """`stream-gp produce`."""
 
 import itertools
-import os
 import sys
 from typing import Annotated
 
@@ -10,6 +9,7 @@ import typer
 from stream_gp._cli.inputs import Inputs, MergeScans, with_inputs
 from stream_gp._cli.options import with_settings
 from stream_gp._kafka.settings import KafkaSettings
+from stream_gp._keys import key_named
 
 
 @with_inputs
@@ -28,7 +28,7 @@ def produce(
     """Send files to a topic."""
     from stream_gp._kafka import feeding
 
-    fallback = os.fsencode(key) if key else None
+    fallback = key_named(key) if key else None
     inputs = inputs.for_merging(merge_scans)
     records = ((own or fallback, value) for own, value in inputs.records())
     first = list(itertools.islice(records, 1))  # an unreadable file must not create a topic

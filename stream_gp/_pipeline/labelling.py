@@ -57,6 +57,7 @@ def rename(site: Site, event: Rename, _: float | None) -> None:
     for robot in site.roster.by_name.values():
         if robot.last_label == old:
             robot.last_label = new
+    site.keep_limits()  # the held labels may be longer
 
 
 def forget(site: Site, event: Forget, _: float | None) -> None:
@@ -126,7 +127,6 @@ def _learn(site: Site, entry: Entry, points: Points | None, label: Label) -> Non
         site.counts["unlearned_labels"] += 1
     elif points is None:
         assert model.tracker is not None
-        model.tracker.growing = True
         model.tracker.learn(entry.fix, label)
     elif site.vote.dimension:  # empty bags alone do not show it
         model.learner.learn(points if len(points) else site.empty_bag(), label)
