@@ -45,6 +45,7 @@ class Experiment:
     ) -> tuple[Outcome, Pipeline]:
         """The scores, and the pipeline that holds the final models."""
         outcome = Outcome(self.settings.threshold, learns=self.learning and not self.folds)
+        outcome.tally.is_drive = self.settings.merge_scans > 1
         observer, replay = Observer(outcome.tally, publish), self._replay()
         if not self._is_unordered:
             replay.run(delayed(items, self.delay), observer)

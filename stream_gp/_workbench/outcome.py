@@ -62,7 +62,7 @@ class Outcome:
                 "no bag is labelled false, so the precision holds only among these landmarks; "
                 "away from them it cannot be known"
             )
-        if self._learns and self.tally.is_sorted and not self.tally.tracked:
+        if self._learns and self.tally.is_sorted and not self.tally.is_drive:
             warnings.append(
                 "the bags are sorted by label, which flatters these scores and leaves a model that "
                 "favours the last label: give --shuffle SEED, or --folds K"

@@ -139,6 +139,11 @@ def test_noise_that_is_sorted_by_label_is_found_out(summary, command):
     assert summary("noise.csv --shuffle 1") == summary("noise.csv --shuffle 1")
 
 
+def test_merged_scans_are_not_told_to_shuffle(summary):
+    Path("log").write_text("".join(f"FLASER 2 1 2 {x} 0 0\n" for x in range(30)))
+    assert "--shuffle" not in str(summary("log --landmark a=0,0,15 --merge-scans 2")["warnings"])
+
+
 def test_no_bag_is_scored_by_a_model_that_has_learned_it(summary, command):
     write_noise(bags=60)
     assert summary("noise.csv --shuffle 0 --passes 3 --save m") == summary("noise.csv --shuffle 0")
