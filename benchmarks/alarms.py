@@ -170,6 +170,23 @@ def report_changes(seeds):
     print(f"{false_alarms} alarms in the {bags:,} bags before these changes\n")
 
 
+def report_repeats(seeds, changes):
+    rows = {}
+    for name in REPEATED:
+        runs = [repeated_alarms(name, seed, changes) for seed in seeds]
+        rows[name] = [f"{sum(map(bool, run))} of {changes}" for run in runs]
+        if "rebuilt" in name:
+            named = [
+                mark.landmark in rooms
+                for seed, run in zip(seeds, runs, strict=True)
+                for marks, rooms in zip(run, rebuilt_rooms(seed, changes), strict=True)
+                for mark in marks
+                if mark.landmark
+            ]
+    show([f"Flagged, seed {seed}" for seed in seeds], rows)
+    print(f"{sum(named)} of the {len(named)} alarms that name a room name a rebuilt one\n")
+
+
 def report_steady(seeds, bags):
     rows = {
         name: [_listed(alarms(feed(seed), bags)) for seed in seeds] for name, feed in STEADY.items()
@@ -206,6 +223,7 @@ def main():
     options = parser.parse_args()
     seeds = range(300, 300 + options.seeds)  # the alarms were tuned on lower seeds
     report_changes(seeds)
+    report_repeats(seeds[:2], changes=25)
     report_steady(seeds[:3], options.steady)
     if options.data:
         report_logs(options.data)

@@ -2,6 +2,9 @@
 
 Labels of no landmark teach the views how far they reach. Without them the reach only grows, until
 every bag is given a name. So a limit is then set from the labelled bags alone.
+
+Some feeds have no such label because every bag does belong to a class. No limit applies where the
+labels show that: if far views still give the right name, or if the classes border on each other.
 """
 
 import numpy as np
@@ -21,12 +24,15 @@ _KEPT_SHARE = 0.01  # but is never ruled out
 _DECAY = 0.99  # of the record of far views, at each bag that adds to it
 _RELIABLE = 0.6  # no limit applies if far views are right with this kappa,
 _DOUBT = 5.0  # after counting this many failures against them
+_BORDER = 0.25  # a bag this near the views of two classes lies on their border
+_BORDERING, _STRAY_BORDERS = 0.015, 2  # they border if this share of bags does, and so many more
 
 
 class OpenSet:
     def __init__(self) -> None:
         self.labels = 0
         self.background_labels = 0
+        self.borders = 0
         self.distances: list[float] = []
         self.beyond_chance = 0.0  # how much more often than chance far views have been right,
         self.possible = 0.0  # and the most that this could have been
@@ -38,6 +44,7 @@ class OpenSet:
         self.background_labels += label == 0
         if label and self._lacks_background() and candidates is not None and len(candidates):
             self.distances = [*self.distances[1 - _HISTORY :], votes.nearest(candidates, True)[1]]
+            self.borders += votes.on_border(candidates, label, _BORDER)
             # The newest views would be right merely by repeating the last label.
             settled, distance = votes.nearest(candidates, False)
             if settled >= 0 and distance > ALIKE:
@@ -59,13 +66,12 @@ class OpenSet:
             shares[0] += 1 - kept
 
     def dump(self) -> stored.OpenSet:
-        return stored.OpenSet(
-            self.labels, self.background_labels, self.distances, self.beyond_chance, self.possible
-        )
+        counts = self.labels, self.background_labels, self.borders
+        return stored.OpenSet(*counts, self.distances, self.beyond_chance, self.possible)
 
     def restore(self, state: stored.OpenSet) -> None:
         self.labels, self.background_labels = state.labels, state.background_labels
-        self.distances = state.distances
+        self.borders, self.distances = state.borders, state.distances
         self.beyond_chance, self.possible = state.beyond_chance, state.possible
         self._set_limit()
 
@@ -75,6 +81,7 @@ class OpenSet:
     def _set_limit(self) -> None:
         self.limit = None
         reliable = self.beyond_chance > _RELIABLE * (self.possible + _DOUBT)
-        if self.distances and self._lacks_background() and not reliable:
+        bordering = self.borders > _BORDERING * self.labels + _STRAY_BORDERS
+        if self.distances and self._lacks_background() and not (reliable or bordering):
             usual = sorted(self.distances)[len(self.distances) // _USUAL]
             self.limit = max(ALIKE, _TIMES_USUAL * usual)

@@ -105,6 +105,7 @@ class Mixer(Struct):
 class OpenSet(Struct):
     labels: int
     background_labels: int
+    borders: int
     distances: list[float]
     beyond_chance: float
     possible: float
@@ -163,6 +164,7 @@ def _drop_tuning_constants(old: Tree) -> Tree:
             "open_set": {
                 "labels": len(notes["label"]),
                 "background_labels": int((notes["label"] == 0).sum()),
+                "borders": 0,
                 "distances": [],
                 "beyond_chance": 0.0,
                 "possible": 0.0,

@@ -81,6 +81,18 @@ def continues(candidates: Records, label: int) -> bool:
 
 
 @kernel
+def on_border(candidates: Records, label: int, strangeness: float) -> bool:
+    """Whether views this near have the label, and also another: twice, as once may be noise."""
+    metric, own, rival, others = np.array(FIRST_METRIC), False, False, [label]
+    for view in candidates:
+        if _distance(view["measures"], metric) < strangeness * metric[-1]:
+            own = own or view["label"] == label
+            rival = rival or (view["label"] != label and view["label"] in others)
+            others.append(view["label"])
+    return own and rival
+
+
+@kernel
 def shares(candidates: Records, weights: Floats, metric: Floats, labels: int) -> Floats:
     """Each label's probability. None is ruled out, as only the nearest views vote."""
     votes = cast(candidates, weights, metric, True)

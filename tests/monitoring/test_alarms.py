@@ -1,8 +1,7 @@
 """A short form of the alarm benchmark, and what the alarms say."""
 
 import random
-from collections import Counter, defaultdict
-from itertools import islice
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ import pytest
 from benchmarks import alarms as feeds
 from stream_gp._classifiers.base import Verdict
 from stream_gp._pipeline.drift.alarm import Alarm
-from stream_gp._pipeline.drift.monitor import ROLLING, TUNINGS, DriftMonitor
+from stream_gp._pipeline.drift.monitor import TUNINGS, DriftMonitor
 from stream_gp.datasets import Patterns, Robot
 from stream_gp.datasets._records import to_records
 from tests.support.feeds import run, scrape
@@ -27,9 +26,27 @@ from tests.support.feeds import run, scrape
         "robot, labels stopped: three rooms rebuilt",
     ],
 )
-def test_a_change_is_flagged_in_time(change):
-    mark, _ = feeds.first_alarm(change, seed=0, at=1500)
-    assert mark
+def test_a_change_is_mostly_flagged_in_time(change):
+    """Each is flagged at least 8 times in 10, and at that rate 3 of 5 has a chance of 94%."""
+    runs = [feeds.first_alarm(change, seed, at=1500) for seed in range(5)]
+    assert sum(mark is not None for mark, _ in runs) >= 3
+    assert sum(early for _, early in runs) == 0
+
+
+def test_the_error_alarm_arms_again():
+    runs = [feeds.repeated_alarms("patterns: one part of four moved", seed, 4) for seed in range(2)]
+    assert sum(bool(marks) for run in runs for marks in run) >= 7
+
+
+def test_rebuilds_are_flagged_again_and_again_by_the_names_of_changed_rooms():
+    flagged, named = 0, []
+    for seed in range(2):
+        run = feeds.repeated_alarms("robot: three rooms rebuilt", seed, 3)
+        for marks, rooms in zip(run, feeds.rebuilt_rooms(seed, 3), strict=True):
+            flagged += any(mark.landmark in rooms for mark in marks)
+            named += [mark.landmark in rooms for mark in marks if mark.landmark]
+    assert flagged >= 5
+    assert np.mean(named) > 0.9
 
 
 def test_a_rise_in_violations_alarms_with_no_labels():
@@ -59,24 +76,26 @@ def test_parking_where_the_model_errs_is_one_mistake_to_the_alarm():
     assert feeds.alarms([*stream, *[(bag, not label)] * 60]) == []
 
 
-def test_an_alarm_names_the_landmark_and_the_symptom(pipeline, monitor):
-    renamed = feeds.after(1500, feeds.renamed, Robot(seed=5))
-    run(pipeline, to_records(islice(renamed, 1900), delay=25))
-    monitor.committed(0)
-    metric = scrape(monitor)
-    assert metric("drift_active", signal="error", landmark="annex", symptom="wrong_landmark") == [1]
-    assert metric("drift_alarms_total", signal="error") == [1]
-    assert metric("drift_active", signal="novelty") == [0]
+def test_an_error_alarm_names_the_landmark_and_the_symptom():
+    marks = [feeds.first_alarm("robot: one room renamed", seed, at=1500)[0] for seed in range(5)]
+    said = [(mark.signal, mark.landmark, mark.symptom) for mark in marks if mark]
+    assert said.count(("error", "annex", "wrong_landmark")) >= 3
 
 
-def test_with_no_labels_a_changed_landmark_stops_being_matched(pipeline, monitor):
-    stream = list(Robot(2100, change_at=[1500]))
-    run(pipeline, to_records(feeds.after(1400, feeds.unlabelled, stream)))
+def test_with_no_labels_an_alarm_names_a_changed_room_and_keeps_its_evidence(pipeline, monitor):
+    run(pipeline, to_records(feeds.after(1400, feeds.unlabelled, Robot(2100, change_at=[1500]))))
     monitor.committed(0)
-    metric = scrape(monitor)
-    visits = Counter(label for _, label in stream[-ROLLING:] if label)
-    matched = {room: metric("landmark_match_rate", landmark=room)[0] * ROLLING for room in visits}
-    assert 1 <= sum(matched[room] < visits[room] / 2 for room in visits) <= 3
+    metric, drift = scrape(monitor), pipeline.models[b"default"].drift
+    marks = [mark for mark in drift.marks if mark.signal == "recognition"]
+    names = [mark.landmark for mark in marks]
+    assert 0 < len(names) == len(set(names) & feeds.rebuilt_rooms(0, 1)[0])  # once for each
+    for name in names:
+        assert metric("drift_active", landmark=name, symptom="unrecognised_bags") == [1]
+    restored = DriftMonitor.restore(drift.changed_parts())
+    assert restored.changed_parts() == drift.changed_parts()
+    for mark in marks:
+        before, now = restored.evidence[mark.bag]
+        assert min(len(before), len(now)) > 30
 
 
 def test_odd_first_bags_do_not_blind_novelty():

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -44,6 +46,25 @@ def test_strangeness_is_the_least_distance_over_the_radius(candidates):
     assert votes.nearest(candidates, True)[1] == pytest.approx(
         (candidates["measures"] @ scales).min() / radius
     )
+
+
+def test_a_border_needs_a_near_view_of_the_label_and_two_of_one_other(candidates):
+    distances = candidates["measures"] @ votes.FIRST_METRIC[:-1] / votes.FIRST_METRIC[-1]
+    found = set()
+    for label, reach in itertools.product(range(3), distances + 1e-9):
+        counts = np.bincount(candidates["label"][distances < reach], minlength=3)
+        expected = counts[label] > 0 and np.delete(counts, label).max() > 1
+        assert votes.on_border(candidates, label, reach) == expected
+        found.add(expected)
+    assert found == {False, True}
+
+
+def test_a_bag_continues_a_recent_one_if_its_nearest_view_is_fresh_and_agrees(candidates):
+    for nearest, view in enumerate(candidates):
+        moved = candidates.copy()
+        moved["measures"][nearest] = 0
+        for label in range(3):
+            assert votes.continues(moved, label) == (view["fresh"] and view["label"] == label)
 
 
 def test_the_metric_follows_the_gradient_of_the_settled_views(candidates):

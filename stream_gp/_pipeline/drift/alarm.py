@@ -8,8 +8,9 @@ from river.drift import PageHinkley
 
 BLOCK = 25  # the bags or labels behind each value
 
-_HISTORY = 100  # values, as is the next
-_REFIT = 10
+_HISTORY = 100  # values from which the spread is measured
+_REFIT = 10  # values between measurements
+_RISE = 10  # values before an alarm that are put down to the change
 _LEAST_SPREAD = 0.01
 
 
@@ -61,7 +62,10 @@ class Alarm(msgspec.Struct, dict=True):
         return False
 
     def _start_again(self) -> None:
-        """What comes now is the new normal. The bursts are kept, in case this one recurs."""
+        """Learn the signal anew. The rise is no usual burst, or it would hide the next change."""
+        rise = self.history[-_RISE:]
+        self.total -= math.fsum(rise)
+        self.squares -= math.fsum([value * value for value in rise])
         self.age, self.history, self.threshold = 0, [], math.inf
         self._replay()
 
