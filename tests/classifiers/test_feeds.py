@@ -36,8 +36,9 @@ def test_one_landmark_and_no_background_is_enough_and_survives_a_save(scans):
 
 
 def test_classes_whose_far_views_are_reliable_are_not_refused(data):
-    digits, model = tasks.real(data)["Pen digits"], LandmarkClassifier()
-    model.test_then_train(digits.bags[:1000], digits.labels[:1000])
+    rows = np.loadtxt(data / "pendigits.tra", int, delimiter=",", max_rows=1000)
+    model = LandmarkClassifier()
+    model.test_then_train(rows[:, :-1].reshape(-1, 8, 2), map(str, rows[:, -1]))
     assert model._open_set.limit is None
 
 

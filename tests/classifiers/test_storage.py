@@ -64,7 +64,7 @@ def test_so_does_a_model_that_has_seen_no_coordinate(kind, stream):
     assert probabilities(loads(dumps(model)), stream[:50]) == probabilities(model, stream[:50])
 
 
-@pytest.mark.parametrize("name", ["pattern-1", "ellipsoids-1", "landmark-1", "multi-instance-1"])
+@pytest.mark.parametrize("name", sorted(path.stem for path in FIXTURES.glob("*.model")))
 def test_every_released_format_opens(name):
     model = load(FIXTURES / f"{name}.model")
     for bag, said in json.loads((FIXTURES / f"{name}.json").read_text()):

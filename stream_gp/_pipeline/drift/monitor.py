@@ -188,6 +188,11 @@ class DriftMonitor(msgspec.Struct):
                 kept = [*self.evidence.items(), (self.bags, place.evidence)]
                 self.evidence = dict(kept[-_EVIDENCE:])
 
+    def _has_culprit(self) -> bool:
+        """Whether an active alarm already says which place is not recognised."""
+        recent = filter(self.is_recent, self.marks)
+        return any(mark.signal == "recognition" and mark.landmark is not False for mark in recent)
+
     def _is_armed(self, signal: Signal) -> bool:
         return signal in self.alarms and bool(self.alarms[signal].history)
 
@@ -206,7 +211,7 @@ class DriftMonitor(msgspec.Struct):
             self.curve, self.stride = self.curve[1::2], self.stride * 2
         if self._rises("coherency", self.violations.take() / BLOCK):
             self._raise("coherency", False, "contested_bags", counts)
-        if self._rises("recognition", self.strangers.take() / BLOCK):
+        if self._rises("recognition", self.strangers.take() / BLOCK) and not self._has_culprit():
             self._raise("recognition", False, "unrecognised_bags", counts)
         block, self.block = self.block, []
         if block and self._rises("novelty", math.fsum(block) / len(block)):
