@@ -4,6 +4,7 @@ Winnow's weights are not kept. They are trained afresh on the marks that the lin
 so labels join when two passes are linked, and part again when a false link is taken back.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import accumulate, permutations
 from typing import NamedTuple
@@ -19,21 +20,25 @@ from stream_gp._tracking.graph import Walk
 from stream_gp._tracking.poses import transform
 
 _BETA = 0.3  # what a demotion multiplies a weight by
-_FLOOR = 10  # demotions that are held against a region, at most
-_EMPTY = 0.1  # the prior weight of "that positive label was a mistake"
+_FLOOR = 8  # demotions that are held against a region, at most
+_EMPTY = 0.25  # the prior weight of "that positive label was a mistake"
 _LIKE_THE_OTHERS = Family(383, prior=2.0, spread=0.08)  # a disc of the site's usual size
 _DISCS = Family(256, prior=0.3, spread=0.45)
 _BOXES = Family(384, prior=0.7, spread=0.35, aspect=0.6)
 _SPOT, _SPOT_RATE = 0.2, 0.3  # sizes within which a mark moves the vote, and how far it moves it
 _REACH = 2.2  # sizes from its nearest positive, beyond which a landmark is not considered
+_INTRUSIONS = 3  # marks of a new name among an old one's that show a renaming
+_CLOSE, _RULED_OUT = 0.5, 3  # nor beyond this many, with this many other marks far nearer
 _WINDOW = 4.0  # sizes within which marks are gathered
-_TIGHTNESS = 4  # with no negatives a region's weight is divided by its size up to this many times
 
 # Sizes are measured with a wider choice of regions, and with gentler steps.
 _ANY_DISC, _ANY_BOX = Family(639, prior=1.0, spread=0.7), Family(384, 1.0, spread=0.7, aspect=0.6)
 _MEASURING_BETA = 0.5
 _MEASURE_EVERY = 4  # of a landmark's labels, and twice as many negatives
-_FIRST_SIZE = 10  # cells
+_TIGHTEN, _TIGHTEST = 8, 6  # positives for each division of a weight by its size, and the most
+_YOUNG = 12  # labels until which it is measured at each
+_SHARP = 0.06  # a measurement whose doubt is larger than this counts for less
+_FIRST_SIZE = 11  # cells
 
 
 class Claim(NamedTuple):
@@ -72,7 +77,8 @@ class Landmarks:
         if not self.extents:
             return []
         nearby, nearest = self._round(walk, x, y)
-        return sorted((self._claim(nearby, *mark) for mark in nearest), reverse=True)
+        claims = (self._claim(nearby, *m) for m in nearest if not self._ruled_out(nearby, *m))
+        return sorted(claims, reverse=True)
 
     def chances(self, walk: Walk, x: float, y: float, name: int, spots: Floats) -> list[float]:
         """What a landmark says of many spots, given as offsets from its mark at (x, y).
@@ -94,7 +100,10 @@ class Landmarks:
             self.usual_size = self.usual_size or _FIRST_SIZE * cell
             extent = self.extents.setdefault(name, Extent(self.usual_size))
             extent.labels += 1
-            due, size = extent.labels % _MEASURE_EVERY == 0, extent.size
+            due, size = (
+                extent.labels % _MEASURE_EVERY == 0 or 1 < extent.labels < _YOUNG,
+                extent.size,
+            )
         if due:
             nearby = marks.gather(self.marks, walk.slots, walk.paths, x, y, _WINDOW * size)
             for u, v, nearest, square in marks.nearest_of_each(nearby, 1).tolist():
@@ -130,17 +139,22 @@ class Landmarks:
         nearby = marks.gather(self.marks, walk.slots, walk.paths, x, y, radius)
         nearest = self._within_reach(nearby)
         for (_, _, old), (_, _, new) in permutations(nearest, 2):
-            if marks.follow_renaming(nearby, old, new, self.extents[int(old)].size):
+            if marks.follow_renaming(nearby, old, new, self.extents[int(old)].size, _INTRUSIONS):
                 return nearby, self._within_reach(nearby)
         return nearby, nearest
 
     def _within_reach(self, nearby: Floats) -> list[tuple[float, float, float]]:
         within = []
         for x, y, name, square in marks.nearest_of_each(nearby, 3).tolist():
-            reach = _REACH * max(self.usual_size, self.extents[name].size)
-            if square < reach * reach:
+            if math.sqrt(square) < _REACH * max(self.usual_size, self.extents[name].size):
                 within.append((x, y, name))
         return within
+
+    def _ruled_out(self, nearby: Floats, x: float, y: float, name: float) -> bool:
+        """Other labels lie much nearer than the landmark's, so training would be a waste."""
+        distance = math.sqrt(x * x + y * y)
+        far = distance > _CLOSE * self.extents[int(name)].size
+        return far and marks.count_within(nearby, distance / 3) >= _RULED_OUT
 
     def _claim(self, nearby: Floats, x: float, y: float, name: float) -> Claim:
         """Winnow's vote at the origin, among the regions that hold the positive at (x, y)."""
@@ -155,23 +169,25 @@ class Landmarks:
         size = self.extents[int(name)].size
         table = regions(_EMPTY, (_LIKE_THE_OTHERS, self.usual_size), (_DISCS, size), (_BOXES, size))
         examples = winnow.thin(nearby, name, x, y, size)
-        return table, self._weights(table, examples, _FLOOR, _BETA), examples
-
-    def _weights(self, table: Singles, examples: Singles, floor: int, beta: float) -> Floats:
-        tightness = 0 if self.negatives else min(len(examples) // 2, _TIGHTNESS)
-        return winnow.weigh(table, winnow.train(table, examples, floor), beta, tightness)
+        return table, winnow.weigh(table, winnow.train(table, examples, _FLOOR), _BETA, 0), examples
 
     def _measure(self, nearby: Floats, x: float, y: float, name: float) -> None:
         """Move a landmark's size towards that of the regions that fit it: a Kalman update."""
         extent = self.extents[int(name)]
         table = regions(_EMPTY, (_ANY_DISC, extent.size), (_ANY_BOX, extent.size))
         examples = winnow.thin(nearby, name, x, y, extent.size)
-        weights = self._weights(table, examples, 2 * _FLOOR, _MEASURING_BETA)
+        # Positives alone never rule out a larger region, but many in a small one make it unlikely.
+        spots = examples[examples[:, 2] > 0, :2]
+        positives, span = len(spots), math.sqrt(np.square(spots).sum(axis=1).max())
+        tightness = min(max(positives // _TIGHTEN - (len(examples) - positives), 0), _TIGHTEST)
+        demotions = winnow.train(table, examples, 2 * _FLOOR)
+        weights = winnow.weigh(table, demotions, _MEASURING_BETA, int(tightness))
         real, size, variance = winnow.moments(table, weights)
         if real > 0.5:
             doubt = variance / size / size + 0.002
-            gain = extent.doubt / (extent.doubt + doubt) * min(1, 0.02 / doubt)
-            extent.size += gain * (size - extent.size)
+            gain = extent.doubt / (extent.doubt + doubt) * min(1, _SHARP / doubt)
+            geometric_mean = size / (1 + doubt / 2)
+            extent.size += gain * (min(geometric_mean, max(extent.size, span)) - extent.size)
             extent.doubt = (1 - gain) * extent.doubt + 0.001
             self.usual_size = self._median_size()
 

@@ -55,6 +55,14 @@ def gather(marks: Floats, slots: Ints, paths: Floats, x: float, y: float, radius
 
 
 @kernel
+def count_within(marks: Floats, radius: float) -> int:
+    count = 0
+    for k in range(len(marks)):
+        count += marks[k, X] * marks[k, X] + marks[k, Y] * marks[k, Y] < radius * radius
+    return count
+
+
+@kernel
 def nearest_of_each(marks: Floats, most: int) -> Floats:
     """The nearest mark of each of the nearest landmarks, with its squared distance for a stamp."""
     nearest = np.empty((most, 4))
@@ -76,11 +84,10 @@ def nearest_of_each(marks: Floats, most: int) -> Floats:
 
 
 _NEIGHBOUR = 0.3  # sizes within which one mark speaks of another's place
-_INTRUSIONS = 3  # marks of a new name among an old one's that show a renaming
 
 
 @kernel
-def follow_renaming(marks: Floats, old: float, new: float, size: float) -> bool:
+def follow_renaming(marks: Floats, old: float, new: float, size: float, enough: int) -> bool:
     """Two landmarks do not share a place. So if the newest labels amid the marks of `old` all say
     `new`, those marks take the new name. A neighbour's labels lie beside them, not amid them.
     """
@@ -96,7 +103,7 @@ def follow_renaming(marks: Floats, old: float, new: float, size: float) -> bool:
                 xy + x * y,
                 yy + y * y,
             )
-    if count < _INTRUSIONS:
+    if count < enough:
         return False
     sx, sy, reach = sx / count, sy / count, _NEIGHBOUR * size
     blur = reach * reach / 4
@@ -114,7 +121,7 @@ def follow_renaming(marks: Floats, old: float, new: float, size: float) -> bool:
             if marks[j, STAMP] <= last and dx * dx + dy * dy < least:
                 before, least = marks[j, NAME], dx * dx + dy * dy
         intrusions += before == old
-        if intrusions == _INTRUSIONS:
+        if intrusions == enough:
             for j in range(len(marks)):
                 if marks[j, NAME] == old:
                     marks[j, NAME] = new

@@ -16,8 +16,8 @@ from stream_gp._places.marks import NAME, STAMP, X, Y
 # v = d . (VX, VY), a region holds the points where max(u², v²) + ROUND * min(u², v²) < 1.
 CX, CY, UX, UY, VX, VY, ROUND, SIZE, PRIOR = range(9)
 
-_LATTICE = 48  # squares across the window in which marks are heard
-_PER_SIZE = 8  # squares in one size
+_PER_SIZE = 7  # squares of the thinning lattice in one size
+_LATTICE = 36  # squares across the disc in which marks are heard
 
 
 @kernel
@@ -30,10 +30,10 @@ def thin(marks: Floats, name: float, x: float, y: float, size: float) -> Singles
     newest = np.zeros(2 * _LATTICE * _LATTICE, np.int32)
     chosen, count = np.empty(len(marks), np.int64), 0
     for k in range(len(marks)):
-        u = (marks[k, X] - x) * _PER_SIZE / size + _LATTICE / 2
-        v = (marks[k, Y] - y) * _PER_SIZE / size + _LATTICE / 2
-        if 0 <= u < _LATTICE and 0 <= v < _LATTICE:
-            at = 2 * (int(v) * _LATTICE + int(u)) + int(marks[k, NAME] == name)
+        u, v = (marks[k, X] - x) * _PER_SIZE / size, (marks[k, Y] - y) * _PER_SIZE / size
+        if u * u + v * v < _LATTICE * _LATTICE / 4 - 1:
+            square = int(v + _LATTICE / 2) * _LATTICE + int(u + _LATTICE / 2)
+            at = 2 * square + int(marks[k, NAME] == name)
             if not newest[at]:
                 chosen[count], newest[at] = k, count + 1
                 count += 1
