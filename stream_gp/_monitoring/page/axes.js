@@ -2,7 +2,10 @@
 import { svg } from "./dom.js";
 import { CHARACTER, drawing, roundUp } from "./drawing.js";
 
-const TOP = 8, RIGHT = 12, BOTTOM = 40, TITLE = 24; // margins, in pixels
+const TOP = 8,
+  RIGHT = 12,
+  BOTTOM = 40,
+  TITLE = 24; // margins, in pixels
 const TICK_GAP = 48;
 
 // Every label has the digits that tell it from the next, however far from zero they lie.
@@ -28,7 +31,9 @@ const widest = (marks) => CHARACTER * Math.max(3, ...marks.map(([, text]) => tex
 // Widens the bounds on one axis, so that a unit is equally long on both.
 function equalised([low, high], size) {
   const unit = Math.max(...size.map((pixels, i) => (high[i] - low[i]) / pixels));
-  return [-1, 1].map((side) => size.map((pixels, i) => (low[i] + high[i] + side * unit * pixels) / 2));
+  return [-1, 1].map((side) =>
+    size.map((pixels, i) => (low[i] + high[i] + side * unit * pixels) / 2),
+  );
 }
 
 // Draws the frame, and inside it whatever `content` makes from the scale.
@@ -45,18 +50,30 @@ export function chart(size, { bounds, titles, equal = false, leastStep = 0 }, co
   const columns = ticks(x0, x1, Math.floor(width / gap), leastStep).map(([value, text]) => {
     const [x] = scale([value, y0]);
     const fits = x + (CHARACTER * text.length) / 2 < width + RIGHT;
-    return [svg("path", { class: "grid", d: `M${x} 0v${height}` }),
-      fits && svg("text", { x, y: height + 16, "text-anchor": "middle" }, text)];
+    return [
+      svg("path", { class: "grid", d: `M${x} 0v${height}` }),
+      fits && svg("text", { x, y: height + 16, "text-anchor": "middle" }, text),
+    ];
   });
   const rows = rowsOf(shown).map(([value, text]) => {
     const [, y] = scale([x0, value]);
-    return [svg("path", { class: "grid", d: `M0 ${y}h${width}` }),
-      svg("text", { x: -6, y: y + 4, "text-anchor": "end" }, text)];
+    return [
+      svg("path", { class: "grid", d: `M0 ${y}h${width}` }),
+      svg("text", { x: -6, y: y + 4, "text-anchor": "end" }, text),
+    ];
   });
   const title = (text, transform) => svg("text", { transform, "text-anchor": "middle" }, text);
-  return drawing(size, `${titles[1]} against ${titles[0]}`,
-    svg("g", { transform: `translate(${left} ${TOP})` }, columns, rows,
+  return drawing(
+    size,
+    `${titles[1]} against ${titles[0]}`,
+    svg(
+      "g",
+      { transform: `translate(${left} ${TOP})` },
+      columns,
+      rows,
       title(titles[0], `translate(${width / 2} ${height + BOTTOM - 5})`),
       title(titles[1], `translate(${12 - left} ${height / 2}) rotate(-90)`),
-      svg("svg", { width, height }, content(scale))));
+      svg("svg", { width, height }, content(scale)),
+    ),
+  );
 }

@@ -3,19 +3,19 @@
 
 export const byId = (id) => document.getElementById(id);
 
-const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
-
-const builder = (namespace) => (tag, attributes = {}, ...children) => {
+function build(namespace, tag, content) {
   const node = document.createElementNS(namespace, tag);
+  const attributes = content[0]?.constructor === Object ? content.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (value !== undefined && value !== null && value !== false) node.setAttribute(name, value);
   }
-  node.append(...present(children));
+  node.append(...content.flat(Infinity).filter(Boolean));
   return node;
-};
+}
 
-export const html = builder("http://www.w3.org/1999/xhtml");
-export const svg = builder("http://www.w3.org/2000/svg");
+// Each takes a tag, perhaps an object of attributes, and children, of which falsy ones are dropped.
+export const html = (tag, ...content) => build("http://www.w3.org/1999/xhtml", tag, content);
+export const svg = (tag, ...content) => build("http://www.w3.org/2000/svg", tag, content);
 
 // A user's name for something. It is cut short where there is no room, and shown whole on hover.
 export const userName = (text) => html("bdi", { class: "name", title: text }, text);
@@ -24,17 +24,19 @@ export const badge = (tone, text) => html("span", { class: `badge ${tone}` }, te
 // Makes an element's content equal to `children` by editing the nodes that are there, so that the
 // focus, a selection, a scroll position and a click in progress all survive a refresh.
 export function fill(id, ...children) {
-  patchChildren(byId(id), html("div", {}, children));
+  patchChildren(byId(id), html("div", children));
 }
 
 // Nodes are paired by their data-key, or else by their place among the siblings of their kind.
 function byIdentity(parent) {
   const counts = new Map();
-  return new Map([...parent.childNodes].map((node) => {
-    const kind = `${node.nodeName} ${node.dataset?.key}`;
-    counts.set(kind, (counts.get(kind) ?? 0) + 1);
-    return [`${counts.get(kind)} ${kind}`, node];
-  }));
+  return new Map(
+    [...parent.childNodes].map((node) => {
+      const kind = `${node.nodeName} ${node.dataset?.key}`;
+      counts.set(kind, (counts.get(kind) ?? 0) + 1);
+      return [`${counts.get(kind)} ${kind}`, node];
+    }),
+  );
 }
 
 function patchChildren(live, fresh) {

@@ -21,11 +21,17 @@ export function equalScale([[x0, y0], [x1, y1]], [width, height]) {
 }
 
 export const path = (points, scale) =>
-  points.map((point) => scale(point).map((value) => value.toFixed(1)).join(" "));
+  points.map((point) =>
+    scale(point)
+      .map((value) => value.toFixed(1))
+      .join(" "),
+  );
 
 // Any number of dots as one element: each is a line of no length, with round ends.
 export function dots(role, points, scale) {
-  const d = path(points, scale).map((at) => `M${at}h0`).join("");
+  const d = path(points, scale)
+    .map((at) => `M${at}h0`)
+    .join("");
   return d && svg("path", { class: `dots ${role}`, d });
 }
 
@@ -37,9 +43,16 @@ export function roundUp(value) {
 
 export function scaleBar({ pixels }, [, height], unit) {
   const length = roundUp(40 / pixels);
-  return svg("g", { class: "scale" },
+  return svg(
+    "g",
+    { class: "scale" },
     svg("path", { d: `M8 ${height - 12}v5h${length * pixels}v-5` }),
-    svg("text", { x: 14 + length * pixels, y: height - 6 }, `${Number(length.toPrecision(1))} ${unit}`));
+    svg(
+      "text",
+      { x: 14 + length * pixels, y: height - 6 },
+      `${Number(length.toPrecision(1))} ${unit}`,
+    ),
+  );
 }
 
 // Bounds that change seldom: they grow at once to hold what is drawn, and shrink only when it has
@@ -56,10 +69,13 @@ export class SteadyBounds {
     const filled = [0, 1].every((i) => high[i] - low[i] > 0.7 * (oldHigh[i] - oldLow[i]));
     if (filled) this.#filledAt = Date.now();
     this.#subject = subject;
-    this.#bounds = Date.now() - this.#filledAt > SteadyBounds.PATIENCE_MS ? bounds : [
-      low.map((value, i) => Math.min(value, oldLow[i])),
-      high.map((value, i) => Math.max(value, oldHigh[i])),
-    ];
+    this.#bounds =
+      Date.now() - this.#filledAt > SteadyBounds.PATIENCE_MS
+        ? bounds
+        : [
+            low.map((value, i) => Math.min(value, oldLow[i])),
+            high.map((value, i) => Math.max(value, oldHigh[i])),
+          ];
     return this.#bounds;
   }
 }

@@ -7,14 +7,18 @@ export function showHeading(model, now) {
   const facts = listed(
     model.tracked && "Tracked site",
     `${count(model.bags, "bag")} in all`,
-    model.labels ? `${count(model.mistakes, "mistake")} in ${count(model.labels, "label")}` : "no labels",
+    model.labels
+      ? `${count(model.mistakes, "mistake")} in ${count(model.labels, "label")}`
+      : "no labels",
     model.waiting && `${count(model.waiting, "bag")} without a label`,
     model.late_labels && `${count(model.late_labels, "label")} came too late`,
     model.bags && newest("bag", model.bag_at, model.bags, now),
   );
-  fill("heading",
-    html("h2", {}, html("bdi", {}, model.name), modelBadges(model, now)),
-    html("small", {}, facts));
+  fill(
+    "heading",
+    html("h2", html("bdi", model.name), modelBadges(model, now)),
+    html("small", facts),
+  );
 }
 
 // A rate with its confidence limits, or the reason why there is none.
@@ -26,12 +30,17 @@ function limited(title, rate, lacking) {
 
 function fromLabels(model) {
   const unless = (reason) => (model.recent_labels ? reason : "no labels");
-  const precision = model.precision && !model.precision_known
-    ? ["Precision", "unknown", "no label is false, so false matches go uncounted"]
-    : limited("Precision", model.precision, unless("no match has been labelled"));
+  const precision =
+    model.precision && !model.precision_known
+      ? ["Precision", "unknown", "no label is false, so false matches go uncounted"]
+      : limited("Precision", model.precision, unless("no match has been labelled"));
   return [
     limited("Error", model.error, "no labels"),
-    ["Last-label baseline", percent(model.last_label_error), unless("error of repeating the last label")],
+    [
+      "Last-label baseline",
+      percent(model.last_label_error),
+      unless("error of repeating the last label"),
+    ],
     precision,
     limited("Recall", model.recall, unless("every label is false")),
   ];
@@ -43,7 +52,11 @@ function fromBags(model) {
     ["Match rate", percent(model.match_rate), "bags that named a landmark"],
     ["Contested", percent(model.violation_rate), "claimed by two landmarks"],
     model.robots
-      ? ["Robots placed", `${whole(placed)} of ${whole(placed + lost)}`, `${whole(lost)} lost at present`]
+      ? [
+          "Robots placed",
+          `${whole(placed)} of ${whole(placed + lost)}`,
+          `${whole(lost)} lost at present`,
+        ]
       : ["Novelty", decimal(model.novelty), "0 is familiar, 1 is new"],
   ];
 }
@@ -56,12 +69,14 @@ export function coverage(noun, recent, time, now) {
 
 function group(cover, figures) {
   const figure = ([title, value, note]) =>
-    html("div", {}, html("dt", {}, title), html("dd", {}, html("b", {}, value), html("small", {}, note)));
-  return html("div", { class: "card" }, html("small", {}, cover), html("dl", {}, figures.map(figure)));
+    html("div", html("dt", title), html("dd", html("b", value), html("small", note)));
+  return html("div", { class: "card" }, html("small", cover), html("dl", figures.map(figure)));
 }
 
 export function showFigures(model, now) {
-  fill("figures",
+  fill(
+    "figures",
     group(coverage("label", model.recent_labels, model.label_at, now), fromLabels(model)),
-    group(coverage("bag", model.recent_bags, model.bag_at, now), fromBags(model)));
+    group(coverage("bag", model.recent_bags, model.bag_at, now), fromBags(model)),
+  );
 }

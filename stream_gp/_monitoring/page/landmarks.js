@@ -24,29 +24,36 @@ function nameCell(model, row, chosen) {
   const word = alarm?.signal === "change" ? "changed" : "alarm";
   // A landmark that has changed opens to its before and after.
   const subject = { model: model.name, landmark: row.label, alarm: alarm?.evidence && alarm.id };
-  return html("th", { scope: "row" },
-    link(subject, row.label === chosen, userName(row.label),
-      alarm && (alarm.active ? badge("bad", word) : badge("", `${word} earlier`))));
+  const state = alarm && (alarm.active ? badge("bad", word) : badge("", `${word} earlier`));
+  const opener = link(subject, row.label === chosen, userName(row.label), state);
+  return html("th", { scope: "row" }, opener);
 }
 
 export function showLandmarks(model, chosen, now) {
   const columns = columnsOf(model);
-  const rows = list.arrange(model.landmarks, model.name).map((row) =>
-    html("tr", { "data-key": row.label }, nameCell(model, row, chosen),
-      columns.map(([title, text]) => html("td", { "data-title": title }, text(row)))));
+  const cells = (row) =>
+    columns.map(([title, text]) => html("td", { "data-title": title }, text(row)));
+  const tableRow = (row) =>
+    html("tr", { "data-key": row.label }, nameCell(model, row, chosen), cells(row));
+  const rows = list.arrange(model.landmarks, model.name).map(tableRow);
   const none = html("td", { class: "note", colspan: 6 }, "No label has named a landmark yet.");
-  const titles = ["Name", ...columns.map(([title]) => title)];
-  fill("landmark-columns", html("tr", {}, titles.map((text) => html("th", { scope: "col" }, text))));
-  fill("landmarks", rows.length ? rows : html("tr", {}, none));
-  fill("landmarks-cover", coverage("label", model.recent_labels, model.label_at, now),
-    `. Match rates cover the last ${whole(model.recent_bags)} bags.`);
+  const headers = [["Name"], ...columns].map(([title]) => html("th", { scope: "col" }, title));
+  fill("landmark-columns", html("tr", headers));
+  fill("landmarks", rows.length ? rows : html("tr", none));
+  fill(
+    "landmarks-cover",
+    coverage("label", model.recent_labels, model.label_at, now),
+    `. Match rates cover the last ${whole(model.recent_bags)} bags.`,
+  );
+}
+
+function robotRow({ name, placed, landmark }) {
+  const place = html("small", { class: "name" }, `at ${landmark ?? "no landmark"}`);
+  const state = placed ? place : badge("warning", "lost");
+  return html("li", { class: "line", "data-key": name }, userName(name), state);
 }
 
 export function showRobots(robots = []) {
   byId("robots-card").hidden = !robots.length;
-  fill("robots", robots.map(({ name, placed, landmark }) =>
-    html("li", { class: "line", "data-key": name }, userName(name),
-      placed
-        ? html("small", { class: "name" }, landmark == null ? "at no landmark" : `at ${landmark}`)
-        : badge("warning", "lost"))));
+  fill("robots", robots.map(robotRow));
 }

@@ -49,20 +49,26 @@ function modelRow(row, chosen, now) {
   const error = row.recent_labels
     ? `${percent(row.recent_error)} wrong in the last ${count(row.recent_labels, "label")}`
     : "no labels";
-  return html("li", { "data-key": row.name },
-    link({ model: row.name }, row.name === chosen,
-      html("span", { class: "line" }, userName(row.name), modelBadges(row, now)),
-      html("small", {}, error),
-      html("small", {}, listed(count(row.bags, "bag"), row.bags && newest("bag", row.bag_at, 1, now)))));
+  const age = row.bags && newest("bag", row.bag_at, row.bags, now);
+  const lines = [
+    html("span", { class: "line" }, userName(row.name), modelBadges(row, now)),
+    html("small", error),
+    html("small", listed(count(row.bags, "bag"), age)),
+  ];
+  const opener = link({ model: row.name }, row.name === chosen, lines);
+  return html("li", { "data-key": row.name }, opener);
 }
 
 export function showModels(status, asked, now) {
   const { matching, offset, model_count: total } = status;
   const rows = list.arrange(status.models, subjectOf(asked));
   const none = total ? "No model's name holds that text." : "None yet.";
-  fill("models", rows.length
-    ? rows.map((row) => modelRow(row, status.detail?.name, now))
-    : html("li", { class: "note" }, none));
+  fill(
+    "models",
+    rows.length
+      ? rows.map((row) => modelRow(row, status.detail?.name, now))
+      : html("li", { class: "note" }, none),
+  );
   fill("models-count", matching < total ? `${whole(matching)} of ${whole(total)}` : whole(total));
   fill("models-range", `${whole(offset + 1)} to ${whole(Math.min(offset + PAGE, matching))}`);
   byId("pager").hidden = matching <= PAGE;

@@ -2,7 +2,15 @@
 import { addressOf } from "./address.js";
 import { fill, html, svg } from "./dom.js";
 import {
-  CHARACTER, SteadyBounds, dots, drawing, equalScale, legend, path, scaleBar, sizeOf,
+  CHARACTER,
+  SteadyBounds,
+  dots,
+  drawing,
+  equalScale,
+  legend,
+  path,
+  scaleBar,
+  sizeOf,
 } from "./drawing.js";
 import { listed, newest } from "./format.js";
 
@@ -12,6 +20,14 @@ const LINE = 15; // the height of a label, in pixels
 const RING = 12; // the radius of a change's mark, in pixels
 const SHIFTS = { place: [0, 1, -1, 2, -2], driver: [-1.15, 1.15] }; // lines at which a label may go
 const SURROUNDINGS = 5; // metres shown round a chosen landmark
+const LEGEND = [
+  ["wall", "linked scans"],
+  ["region hue-0", "landmark"],
+  ["robot", "robot and its scan"],
+  ["lost", "lost robot"],
+  ["changed", "change"],
+  ["ended", "change taken in"],
+];
 
 const steady = new SteadyBounds();
 
@@ -21,22 +37,31 @@ function region({ label, strips }, number, cell, scale) {
     const [across, down] = [length, cell].map((metres) => (metres * scale.pixels).toFixed(1));
     return `M${corner}h${across}v${down}h-${across}z`;
   });
-  return svg("path", { "data-key": label, class: `region hue-${number % HUES}`, d: d.join("") },
-    svg("title", {}, label));
+  return svg(
+    "path",
+    { "data-key": label, class: `region hue-${number % HUES}`, d: d.join("") },
+    svg("title", label),
+  );
 }
 
 function robot({ name, x, y, heading, placed }, scale) {
   const transform = `translate(${scale([x, y])}) rotate(${(-180 * heading) / Math.PI})`;
   const shape = { "data-key": name, class: placed ? "robot" : "robot lost", transform };
-  return svg("path", { ...shape, d: "M10 0L-7 7L-3 0L-7 -7z" }, svg("title", {}, name));
+  return svg("path", { ...shape, d: "M10 0L-7 7L-3 0L-7 -7z" }, svg("title", name));
 }
 
 function change({ id, x, y }, model, scale) {
   const mark = model.marks.find((candidate) => candidate.id === id);
   const [cx, cy] = scale([x, y]);
-  return mark && svg("a", { "data-key": id, href: addressOf({ model: model.name, alarm: id }) },
-    svg("circle", { class: mark.active ? "changed" : "changed ended", cx, cy, r: RING }),
-    svg("title", {}, mark.text));
+  return (
+    mark &&
+    svg(
+      "a",
+      { "data-key": id, href: addressOf({ model: model.name, alarm: id }) },
+      svg("circle", { class: mark.active ? "changed" : "changed ended", cx, cy, r: RING }),
+      svg("title", mark.text),
+    )
+  );
 }
 
 // A label that finds no room is left out.
@@ -44,11 +69,14 @@ function labels(wanted, obstacles, [width, height]) {
   const taken = obstacles.map(([x, y]) => ({ x, y, half: RING }));
   return wanted.map(([role, name, [atX, atY]]) => {
     const letters = [...name];
-    const text = letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL).join("")}…` : name;
+    const text =
+      letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL).join("")}…` : name;
     const half = (CHARACTER * text.length) / 2;
     const x = Math.min(Math.max(atX, half), width - half);
-    const free = (y) => taken.every((other) =>
-      Math.abs(other.x - x) > other.half + half || Math.abs(other.y - y) >= LINE);
+    const free = (y) =>
+      taken.every(
+        (other) => Math.abs(other.x - x) > other.half + half || Math.abs(other.y - y) >= LINE,
+      );
     const y = SHIFTS[role].map((lines) => atY + lines * LINE).find(free);
     if (y === undefined || atX < 0 || atX > width || y < 0 || y > height) return null;
     taken.push({ x, y, half });
@@ -67,25 +95,28 @@ export function showPlan(model, chosen, now) {
   const bounds = focus ? boundsRound(focus) : model.plan.bounds;
   const scale = equalScale(steady.around(bounds, JSON.stringify([model.name, chosen])), size);
   const names = [
-    ...[focus, ...landmarks.filter((other) => other !== focus)].filter(Boolean)
+    ...[focus, ...landmarks.filter((other) => other !== focus)]
+      .filter(Boolean)
       .map(({ label, centre }) => ["place", label, scale(centre)]),
     ...robots.map(({ name, x, y }) => ["driver", name, scale([x, y])]),
   ];
-  const layer = (role, ...content) => svg("g", { class: role, "data-key": role }, content);
-  fill("drawing", drawing(size, "Floor plan",
-    layer("regions", landmarks.map((landmark, number) => region(landmark, number, cell, scale))),
-    layer("scans", dots("wall", walls, scale), dots("scan", robots.flatMap(({ scan }) => scan), scale)),
-    layer("changes", changes.map((at) => change(at, model, scale))),
-    layer("labels", labels(names, changes.map(({ x, y }) => scale([x, y])), size)),
-    layer("robots", robots.map((mark) => robot(mark, scale))),
-    scaleBar(scale, size, "m")));
-  fill("drawing-legend", legend([
-    ["wall", "linked scans"], ["region hue-0", "landmark"], ["robot", "robot and its scan"],
-    ["lost", "lost robot"], ["changed", "change"], ["ended", "change taken in"],
-  ]));
+  const scans = robots.flatMap(({ scan }) => scan);
+  const rings = changes.map(({ x, y }) => scale([x, y]));
+  const layers = Object.entries({
+    regions: landmarks.map((landmark, number) => region(landmark, number, cell, scale)),
+    scans: [dots("wall", walls, scale), dots("scan", scans, scale)],
+    changes: changes.map((at) => change(at, model, scale)),
+    labels: labels(names, rings, size),
+    robots: robots.map((mark) => robot(mark, scale)),
+  }).map(([role, shapes]) => svg("g", { class: role, "data-key": role }, shapes));
+  fill("drawing", drawing(size, "Floor plan", layers, scaleBar(scale, size, "m")));
+  fill("drawing-legend", legend(LEGEND));
   return [
-    focus ? ["Floor plan round ", html("bdi", {}, chosen)] : "Floor plan",
-    listed("To equal scale", newest("scan", model.plan.scan_at, model.bags, now),
-      chosen && !focus && "the chosen landmark has no region on it"),
+    focus ? ["Floor plan round ", html("bdi", chosen)] : "Floor plan",
+    listed(
+      "To equal scale",
+      newest("scan", model.plan.scan_at, model.bags, now),
+      chosen && !focus && "the chosen landmark has no region on it",
+    ),
   ];
 }

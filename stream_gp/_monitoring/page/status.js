@@ -1,9 +1,10 @@
 // The page's loop: ask the worker, and show the answer.
 import { amend, choices, link } from "./address.js";
-import { openAlarm, showAlarms, showEvidence } from "./alarms.js";
+import { showAlarms } from "./alarms.js";
 import { showCurve, showPicture } from "./charts.js";
 import { Connection } from "./connection.js";
 import { byId, fill, html } from "./dom.js";
+import { openAlarm, showEvidence } from "./evidence.js";
 import { showFigures, showHeading } from "./figures.js";
 import { showLandmarks, showRobots } from "./landmarks.js";
 import { listQuery, listenToList, showControls, showModels } from "./models.js";
@@ -19,7 +20,7 @@ let arriving = false; // a link has been followed, and what it leads to has yet 
 
 function showNoDrawing(model, landmark) {
   const [title, text] = model.landmark_absent
-    ? ["Absent landmark", ["This model has no landmark ", html("bdi", {}, landmark), "."]]
+    ? ["Absent landmark", ["This model has no landmark ", html("bdi", landmark), "."]]
     : ["Newest bag", "There is nothing to draw yet."];
   fill("drawing", html("p", { class: "note" }, text));
   fill("drawing-legend");
@@ -30,9 +31,11 @@ function showDrawing(model, landmark, now) {
   const draw = (model.plan && showPlan) || (model.picture && showPicture) || showNoDrawing;
   const [title, caption] = (model.landmark_absent ? showNoDrawing : draw)(model, landmark, now);
   const back = landmark && link({ model: model.name }, false, "Show all");
-  fill("drawing-heading",
+  fill(
+    "drawing-heading",
     html("div", { class: "line" }, html("h2", { class: "name" }, title), back),
-    html("small", { id: "caption" }, caption));
+    html("small", { id: "caption" }, caption),
+  );
 }
 
 function showModel(model, { landmark, alarm }, now) {
@@ -73,8 +76,9 @@ function bringIntoView({ alarm, landmark }) {
 async function refresh() {
   const asking = connection.refresh({ ...choices(), ...listQuery() });
   const [answered] = await Promise.all([asking, openAlarm(choices())]);
-  // The first model is named in the address, or another would take its place when the order changes.
-  if (!choices().model && connection.status?.detail) amend({ model: connection.status.detail.name });
+  // The first model is named in the address, or another could take its place at a refresh.
+  if (!choices().model && connection.status?.detail)
+    amend({ model: connection.status.detail.name });
   show();
   if (!answered || !arriving) return;
   arriving = false;

@@ -56,15 +56,21 @@ export function explainAbsence({ state, model_count: models }, wanted) {
   const busy = state.name in PHASES && `${PHASES[state.name]}.`;
   if (!wanted) return busy || (models ? "Choose a model." : "No bag has arrived yet.");
   const causes = "Another worker may hold it, or it may have been reset, or never have had a bag.";
-  return ["The model ", html("b", {}, html("bdi", {}, wanted)), " is absent from this worker. ",
-    busy || causes];
+  return [
+    "The model ",
+    html("b", html("bdi", wanted)),
+    " is absent from this worker. ",
+    busy || causes,
+  ];
+}
+
+function refusalRow({ reason, total, key, detail, time }, now) {
+  const tally = html("div", { class: "line" }, userName(reason), html("b", whole(total)));
+  const last = [`Last ${ago(time, now)}`, key && [", for ", html("bdi", key)], `: ${detail}`];
+  return html("li", { "data-key": reason }, tally, detail && html("small", last));
 }
 
 export function showRefusals({ refusals }, now) {
-  const rows = refusals.map(({ reason, total, key, detail, time }) =>
-    html("li", { "data-key": reason },
-      html("div", { class: "line" }, userName(reason), html("b", {}, whole(total))),
-      detail && html("small", {},
-        `Last ${ago(time, now)}`, key && [", for ", html("bdi", {}, key)], `: ${detail}`)));
-  fill("refusals", rows.length ? rows : html("li", {}, html("small", {}, "None.")));
+  const rows = refusals.map((refusal) => refusalRow(refusal, now));
+  fill("refusals", rows.length ? rows : html("li", html("small", "None.")));
 }

@@ -1,0 +1,86 @@
+// The chosen alarm, with the place before and after.
+import { link } from "./address.js";
+import { stateOf } from "./alarms.js";
+import { ask } from "./connection.js";
+import { byId, fill, html } from "./dom.js";
+import { dots, drawing, equalScale, legend, scaleBar } from "./drawing.js";
+import { listed, moment, percent, sentence, whole } from "./format.js";
+
+const PANELS = [
+  ["Before", ["before", "vanished"]],
+  ["After", ["now", "appeared"]],
+  ["After, over before", ["before", "now", "vanished", "appeared"]],
+];
+const LAYERS = { before: "before", now: "after", vanished: "vanished", appeared: "appeared" };
+const SIDE_BY_SIDE = 640; // pixels: in less room the panels stand one above another
+const HEIGHT = 340;
+const GAP = 10;
+
+// The evidence is fetched once, so it holds still, and stays after the worker has let it go.
+let opened = {};
+
+export async function openAlarm({ model, alarm }) {
+  if (opened.model !== model || opened.alarm !== alarm) opened = { model, alarm };
+  const opening = opened;
+  // An alarm that is absent may only await a restore, so it is asked for again.
+  if (!alarm || opening.answer?.alarm) return;
+  opening.answer = await ask("alarm.json", { model, alarm }).catch(() => opening.answer);
+}
+
+function panels(evidence) {
+  const room = byId("evidence-drawings").clientWidth;
+  const width = room > SIDE_BY_SIDE ? Math.floor(room / PANELS.length) - GAP : room;
+  const size = [width, Math.min(width, HEIGHT)];
+  const scale = equalScale(evidence.bounds, size);
+  const panel = ([title, layers]) => {
+    const points = layers.map((layer) => dots(layer, evidence[layer], scale));
+    const picture = drawing(size, title, points, scaleBar(scale, size, evidence.unit));
+    return html("figure", html("figcaption", title), picture);
+  };
+  const drawn = Object.entries(LAYERS).filter(([layer]) => evidence[layer].length);
+  return [
+    html("div", { class: "panels" }, PANELS.map(panel)),
+    html("ul", { class: "legend" }, legend(drawn)),
+  ];
+}
+
+function rates({ earlier, lately }) {
+  const told = ([first, last, rate]) =>
+    `${percent(rate)} of bags ${whole(first)} to ${whole(last)}`;
+  return html("p", `Mistakes were found in ${told(earlier)}, and in ${told(lately)}.`);
+}
+
+function titled(model, ...title) {
+  const close = link({ model: model.name }, false, "Close");
+  return html("div", { class: "line" }, html("h2", title), close);
+}
+
+function absence(model, chosen) {
+  const cause = "A model keeps only its newest alarms, and none from before a reset.";
+  return [
+    titled(model, "Absent alarm"),
+    html("p", "This model has no alarm ", html("bdi", chosen), `. ${cause}`),
+  ];
+}
+
+function account(model, { alarm, evidence, mistakes }) {
+  const facts = listed(
+    alarm.time != null && moment(alarm.time),
+    `bag ${whole(alarm.bag)}`,
+    alarm.robot != null && `seen by ${alarm.robot}`,
+    "share this page's address to show it",
+  );
+  return [
+    titled(model, sentence(alarm.text), stateOf(model.marks.find(({ id }) => id === alarm.id))),
+    html("small", facts),
+    mistakes && rates(mistakes),
+    !evidence && html("p", "No bags are kept for this alarm."),
+  ];
+}
+
+export function showEvidence(model, chosen) {
+  const { answer } = opened.model === model.name && opened.alarm === chosen ? opened : {};
+  byId("evidence").hidden = !answer;
+  fill("evidence-heading", answer?.alarm ? account(model, answer) : absence(model, chosen));
+  fill("evidence-drawings", answer?.evidence && panels(answer.evidence));
+}
