@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from stream_gp._events import Label, Points
+from stream_gp._events import Label
+from stream_gp._monitoring.evidence import Evidence
 from stream_gp._pipeline.site import Site
 
 CHANGE = "change"  # the signal of an alarm that a tracked site raises
@@ -17,15 +18,6 @@ _SYMPTOMS = {
     "contested_bags": "more bags are claimed by two landmarks",
     "unfamiliar_bags": "the bags look unfamiliar",
 }
-
-
-class Evidence(NamedTuple):
-    """A place before and after, in one frame."""
-
-    before: Points
-    now: Points
-    appeared: Points
-    vanished: Points
 
 
 class Alarm(NamedTuple):
@@ -44,6 +36,8 @@ class Alarm(NamedTuple):
         named = isinstance(self.landmark, str)
         if self.signal == CHANGE:
             return f"the surroundings of {repr(self.landmark) if named else 'a place'} changed"
+        if self.signal == "recognition" and named:
+            return f"{self.landmark!r} no longer looks like its stored views"
         return _SYMPTOMS[self.symptom] + (f", mostly at {self.landmark!r}" if named else "")
 
     def facts(self) -> dict[str, Any]:
@@ -65,7 +59,11 @@ def change_id(number: int) -> str:
 def _drifts(site: Site) -> Iterator[Alarm]:
     for mark in site.drift.marks:
         signal, bag, active = mark.signal, mark.bag, site.drift.is_recent(mark)
-        yield Alarm(f"{signal}-{bag}", signal, mark.symptom, bag, mark.landmark, mark.time, active)
+        alarm = Alarm(
+            f"{signal}-{bag}", signal, mark.symptom, bag, mark.landmark, mark.time, active
+        )
+        bags = site.drift.evidence.get(bag) if signal == "recognition" else None
+        yield alarm._replace(evidence=Evidence(*bags)) if bags else alarm
 
 
 def _changes(site: Site) -> Iterator[Alarm]:
@@ -83,5 +81,5 @@ def _changes(site: Site) -> Iterator[Alarm]:
                 site.change_times.get(change.number),
                 tracker.is_active(change),
                 change.robot,
-                Evidence(change.before, change.now, change.appeared, change.vanished),
+                Evidence(change.before, change.now, (change.appeared, change.vanished)),
             )

@@ -5,18 +5,17 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from stream_gp._monitoring.alarms import CHANGE, Alarm, Evidence, alarms
+from stream_gp._monitoring.alarms import Alarm, alarms
+from stream_gp._monitoring.evidence import drawn
 from stream_gp._monitoring.labels import display, landmark_name
 from stream_gp._monitoring.listing import listing, row
 from stream_gp._monitoring.picture import picture
 from stream_gp._monitoring.plan import Plan
-from stream_gp._monitoring.plane import bounds, listed
 from stream_gp._monitoring.rolling import Landmark, Rolling
 from stream_gp._monitoring.throttle import Throttle
 from stream_gp._monitoring.view import ModelView, WorkerView
 from stream_gp._pipeline.counts import knows_precision
 
-_EVIDENCE_POINTS = 4000  # in each layer
 _LATELY, _EARLIER = 100, 1000  # bags before an alarm, in which its mistakes are compared
 
 
@@ -49,7 +48,7 @@ def opened_alarm(worker: WorkerView, query: Mapping[str, str]) -> dict[str, Any]
             if alarm.id == query.get("alarm"):
                 return {
                     "alarm": _mark(alarm),
-                    "evidence": alarm.evidence and _evidence(alarm.evidence, alarm.signal),
+                    "evidence": alarm.evidence and drawn(alarm.evidence),
                     "mistakes": _rise(curve, alarm.bag) if alarm.signal == "error" else None,
                 }
     return {"alarm": None}
@@ -102,12 +101,6 @@ def _landmarks(rows: Sequence[Landmark], raised: Sequence[Alarm]) -> list[dict[s
         each._asdict() | {"label": display(each.label), "alarm": ids.get(each.label)}
         for each in sorted(rows, key=lambda each: ranks.get(each.label, (True, 0)))
     ]
-
-
-def _evidence(evidence: Evidence, signal: str) -> dict[str, Any]:
-    layers = {name: listed(points, _EVIDENCE_POINTS) for name, points in evidence._asdict().items()}
-    unit = "m" if signal == CHANGE else "units"
-    return layers | {"bounds": listed(bounds(evidence, margin=0.05)), "unit": unit}
 
 
 def _rise(curve: Sequence[tuple[int, int, int]], bag: int) -> dict[str, Any] | None:

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from stream_gp._monitoring.alarms import alarms
 from stream_gp._pipeline import Pipeline
 from stream_gp.datasets import Patterns, Robot
 from stream_gp.datasets._records import to_records
@@ -66,8 +67,10 @@ def test_an_alarm_opens_at_its_own_address_and_holds_still(depot, change, monito
     page.wait_for("#evidence h2", change.landmark)
     assert page.texts("#evidence figcaption") == ["Before", "After", "After, over before"]
     drawn = page.each("#evidence path.dots", "[node.classList[1], node.getAttribute('d')]")
+    before, now, (appeared, vanished) = change.evidence
+    layers = {"before": before, "now": now, "appeared": appeared, "vanished": vanished}
     assert {layer: d.count("M") for layer, d in drawn} == {
-        layer: len(points) for layer, points in change.evidence._asdict().items() if len(points)
+        layer: len(points) for layer, points in layers.items() if len(points)
     }
 
     address = page.driver.current_url
@@ -81,6 +84,23 @@ def test_an_alarm_opens_at_its_own_address_and_holds_still(depot, change, monito
     page.open(url)
     page.find("#landmarks a").click()  # the changed landmark leads there too
     page.wait_for("#evidence h2", change.landmark)
+
+
+def test_an_untracked_models_alarms_open_too(pipeline, monitor, url, page):
+    stream = enumerate(Robot(2600, change_at=[1400]))
+    run(pipeline, to_records((bag, y and (y if n < 2200 else f"{y}'")) for n, (bag, y) in stream))
+    monitor.committed(0)
+    raised = alarms(pipeline.models[b"default"])
+    rebuilt = next(alarm for alarm in raised if alarm.evidence)
+    page.open(url, model="default", alarm=rebuilt.id)
+    page.wait_for("#evidence h2", rebuilt.landmark)
+    assert page.texts("#evidence .legend li") == ["before", "after", "vanished", "appeared"]
+
+    renamed = next(alarm for alarm in raised if alarm.signal == "error" and alarm.bag > 2200)
+    page.open(url, model="default", alarm=renamed.id)
+    page.wait_for("#evidence", "Mistakes were found")
+    earlier, lately = map(float, re.findall(r"([\d.]+)% of bags", page.text("#evidence")))
+    assert earlier < lately
 
 
 def test_what_is_absent_is_said_to_be(pipeline, monitor, url, page):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from stream_gp._cli.tour import tour
-from stream_gp._monitoring import plan, throttle, view
+from stream_gp._monitoring import evidence, plan, throttle, view
 from stream_gp._monitoring.plot import save_plot
 from stream_gp._monitoring.status import status as report
 from stream_gp._places.types import FloorPlan
@@ -145,6 +145,15 @@ def test_a_plan_keeps_each_square_and_thins_the_walls_evenly():
     assert len(drawn.landmarks[0].strips) < len(cells) / 2
     assert len(drawn.walls) <= plan._WALL_POINTS
     assert np.histogram2d(*np.transpose(drawn.walls), bins=40)[0].all()
+
+
+def test_two_bags_are_compared_whatever_their_shift():
+    angles = np.linspace(0, 2 * np.pi, 200)
+    room = np.column_stack([4 * np.cos(angles), 3 * np.sin(angles)])
+    before, now = np.vstack([room, [[1, 1]]]), np.vstack([room, [[-2, 0]]]) + np.array([0.9, 0.4])
+    shown = evidence.drawn(evidence.Evidence(before, now))
+    assert np.allclose(shown["appeared"], [[-1.1, 0.4]])
+    assert np.allclose(shown["vanished"], [[1.9, 1.4]], atol=0.1)
 
 
 def test_looking_at_a_busy_worker_changes_no_prediction(pipeline, monitor):
