@@ -26,12 +26,14 @@ _SHORT = 30.0  # spacings: a path this short is trusted to say that a submap is 
 _DRIFT, _TWIST = 0.03, 0.003  # metres and radians of error in each metre of a path
 _PULL = 5.0  # cells of error that ICP can pull in without a search
 
-_SEARCHED_LOST, _SEARCHED = 24, 16  # submaps searched for each new one, while lost and otherwise
+# Submaps searched for each new one: a fixed budget, so time does not grow with the site.
+_SEARCHED_LOST, _SEARCHED_EXPLORING, _SEARCHED_PLACED = 64, 32, 12
 _LEAST_VOTE = 0.66  # the mean score of the voting points, out of 2, that earns an alignment
-_VERIFIED, _VERIFIED_RIVALS = 3, 10  # alignments for each search, and for one that finds a match
-_RIVAL = 0.8  # the share of the best match's merit at which another place is as good
+_VERIFIED, _VERIFIED_RIVALS = 4, 10  # alignments for each search, and for one that finds a match
+_RIVAL = 0.9  # the share of the best match's merit at which another place is as good
+_BETTER = 0.8  # and at which a match on trial is worse
 
-_PROOF, _DISPROOF = 60.0, -25.0  # the evidence, in points, that ends a trial either way
+_PROOF, _DISPROOF = 60.0, -15.0  # the evidence, in points, that ends a trial either way
 _MOST_EVIDENCE = 6.0  # that one new submap gives for a trial, since it is much like the last
 _TELLING = 0.2  # and for each point of support, since one stretch of corridor is like any other
 _CLUTTER_RATE = 0.05
@@ -56,14 +58,18 @@ class Standard:
 
 _EXPECTED = Standard(agree=40, support=0, conflict=0.15, clutter=1.5)  # where short paths say
 _ROUND_A_LOOP = Standard(agree=60, support=5, conflict=0.08, clutter=1.5)  # where long ones do
-_UNEXPECTED = Standard(agree=100, support=12, conflict=0.06, clutter=1.5)  # found by a search
+_UNEXPECTED = Standard(agree=70, support=8, conflict=0.045, clutter=1.5)  # found by a search
 _ON_TRIAL = Standard(agree=0, support=0, conflict=0.04, clutter=1.5)  # its margin is evidence
 _POSSIBLE = Standard(agree=0, support=0, conflict=0.3, clutter=1.5)
 _STRAYS = 20  # conflicts past that, which make a contradiction
 
 
 class Linker:
-    """Links one new submap. `own` are those that share scans with it."""
+    """Links one new submap. `own` are those that share scans with it.
+
+    A place that is busy with passers-by changes in other ways too, so their share of a robot's scans
+    is the `least_clutter` to expect.
+    """
 
     def __init__(self, atlas: Atlas, slot: int, own: Collection[int], least_clutter: float) -> None:
         self.matches: dict[int, Match] = {}
@@ -92,10 +98,14 @@ class Linker:
 
     def search(self, *, lost: bool) -> None:
         """Look for it where no trusted path says that it is not."""
-        hard = self._trial or self.contradicted or (lost and not self.matches)
-        if not (candidates := self._candidates(_SEARCHED_LOST if hard else _SEARCHED)):
+        if self.contradicted or (lost and not self.matches):
+            budget = _SEARCHED_LOST
+        else:
+            budget = _SEARCHED_PLACED if self.matches and not self._trial else _SEARCHED_EXPLORING
+        if not (candidates := self._candidates(budget)):
             return
-        voters, guesses, good = sample(self._new.firm_points, self._new.directions), [], []
+        voters, guesses = sample(self._new.firm_points, self._new.directions), []
+        good: list[tuple[float, int, Match]] = []
         for other in candidates:
             for score, pose in self._locate(voters, self._atlas.submaps[other]):
                 if score >= _LEAST_VOTE * len(voters):
@@ -185,7 +195,10 @@ class Linker:
         ranked = slots[(-alike).argsort(kind="stable")]
         rest = np.sort(ranked[half:])
         stride = max(len(rest) // half, 1)
-        return [*ranked[:half].tolist(), *rest[atlas.made * 7 % stride :: stride][:half].tolist()]
+        return [
+            *ranked[:half].tolist(),
+            *rest[atlas.made * 7919 % stride :: stride][:half].tolist(),
+        ]
 
     def _closes_loop(self, other: int, match: Match) -> bool:
         """Whether a match can stand beside the path that already leads there, if one does.
@@ -197,12 +210,12 @@ class Linker:
             return True
         trial = int(self._walk.paths[row, TRIAL])
         if self.matches:
-            better = _RIVAL * self._merit(match) > max(map(self._merit, self.matches.values()))
+            better = _BETTER * self._merit(match) > max(map(self._merit, self.matches.values()))
         else:
-            better = self.contradicted or (trial and self._atlas.trials[trial] < 0)
+            better = self.contradicted or self._atlas.trials.get(trial, 0) < 0
         if better and trial:
             self._take_back(trial)
-        return bool(better)
+        return better
 
     def _has_rival(self, other: int, match: Match, rivals: list[tuple[float, int, Match]]) -> bool:
         """Whether a match nearly as good puts the robot somewhere else."""

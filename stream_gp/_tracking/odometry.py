@@ -72,20 +72,20 @@ class Odometer:
     def _on_wheels(self, scan: Singles, guess: Pose, radius: float) -> Fit | None:
         """The wheels are believed as far as they have earned it, unless the scan belies them."""
         local, usual = self.local, self.usual
-        best: Fit | None = local.fit(scan, guess, _WHEELS)
-        fits = [best]
+        best = surest = local.fit(scan, guess, _WHEELS)
+        merit = 1.0
         if best.score < _GOOD * usual.fit or self._surprise(best, guess) > 1:
-            fits += [local.judge(scan, guess), *self._alternatives(scan, radius)]
+            fits = [best, local.judge(scan, guess), *self._alternatives(scan, radius)]
             merit, best = max(
                 (self._merit(scan, f) + f.unseen / 2 - _SURPRISE * self._surprise(f, guess), f)
                 for f in fits
             )
-            best = best if merit > 0 else None
-        if (surest := best or max(fits)).score >= _GOOD * usual.fit:
+            surest = best if merit > 0 else max(fits)
+        if surest.score >= _GOOD * usual.fit:
             slip, skid = gap(surest.pose, guess)
             usual.slip += _MEMORY * (slip - usual.slip)
             usual.skid += _MEMORY * (skid - usual.skid)
-        return best
+        return best if merit > 0 else None
 
     def _blind(self, scan: Singles, radius: float) -> Fit | None:
         guess = compose(self.pose, self.motion)

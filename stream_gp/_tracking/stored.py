@@ -10,8 +10,8 @@ from stream_gp._compiled import Floats, Mask, Singles
 from stream_gp._state import expect, shaped, sites
 from stream_gp._tracking.graph import COST, DEGREE, Graph
 from stream_gp._tracking.grid import SIDE, Bytes
-from stream_gp._tracking.mapping import MAX_POINTS
 from stream_gp._tracking.local_map import LocalMap
+from stream_gp._tracking.mapping import MAX_POINTS
 from stream_gp._tracking.odometry import Habits, Odometer
 from stream_gp._tracking.submap import Submap
 from stream_gp._tracking.tracker import Pass, Track

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from stream_gp._compiled import Floats, Singles
 from stream_gp._tracking.atlas import MAX_SUBMAPS, Atlas
+from stream_gp._tracking.local_map import LocalMap
 from stream_gp._tracking.loops import Linker
 from stream_gp._tracking.mapping import LIFETIME
-from stream_gp._tracking.local_map import LocalMap
 from stream_gp._tracking.odometry import Odometer
 from stream_gp._tracking.poses import IDENTITY, Pose, between, gap, inverse
 from stream_gp._tracking.scans import orient, outline, typical_range
@@ -19,8 +19,7 @@ _CELL_AT_A_METRE = (
     0.1  # it grows with the root of the typical range, so that a street fits the grid
 )
 _KEEP_AFTER, _KEEP_TURN, _KEEP_IDLE = 1.4, 0.2, 50  # cells, radians or scans between kept scans
-_KEPT_A_SUBMAP, _KEPT_LOST = 10, 4  # kept scans that make a submap even with no travel
-_BUSTLE = 0.5  # the least clutter to expect, for each share of a scan that is passers-by
+_KEPT_A_SUBMAP, _KEPT_LOST = 10, 3  # kept scans that make a submap even with no travel
 _HURRIED, _SEARCHING = 8, 16  # a new chain's submaps that come early, and that search hard
 
 
@@ -123,7 +122,7 @@ class Tracker:
         return matched
 
     def _link(self, track: Track, slot: int) -> bool:
-        linker = Linker(self.atlas, slot, track.recent, _BUSTLE * track.odometer.usual.conflict)
+        linker = Linker(self.atlas, slot, track.recent, track.odometer.usual.conflict)
         linker.follow()
         linker.search(lost=not track.matched and track.length < _SEARCHING)
         if linker.matches:
