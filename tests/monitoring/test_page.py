@@ -7,7 +7,7 @@ import pytest
 
 from stream_gp._monitoring.alarms import alarms
 from stream_gp._pipeline import Pipeline
-from stream_gp.datasets import Patterns, Robot
+from stream_gp.datasets import Fleet, Patterns, Robot
 from stream_gp.datasets._records import to_records
 from tests.support.feeds import SQUARE, new_pipeline, run, save, send
 
@@ -59,6 +59,16 @@ def test_a_tracked_site_is_a_floor_plan_to_equal_scale(depot, change, url, page)
     across, up = floor.walls.max(axis=0) - floor.walls.min(axis=0)
     assert width / across == pytest.approx(height / up, rel=0.02)
     assert page.texts("#landmarks th")[0] == f"{change.landmark}changed"
+
+
+def test_a_robot_that_has_fallen_silent_is_marked(pipeline, monitor, url, page):
+    for number, (scan, _) in enumerate(Fleet(60, robots=2, rate=1)):
+        if scan["robot"] == "r1" or number < 20:
+            send(pipeline, id=number, **scan)
+    monitor.committed(0)
+    page.open(url)
+    assert "silent" not in page.text("#robots [data-key=r1]")
+    assert "silent 20 s" in page.text("#robots [data-key=r2]")
 
 
 def test_an_alarm_opens_at_its_own_address_and_holds_still(depot, change, monitor, url, page):
@@ -125,7 +135,7 @@ def test_the_worker_says_what_it_is_doing(monitor, url, page, monkeypatch):
         monitor.set_state(state, "<i>the cause</i>")
         page.open(url, model="mine")
         assert page.text("#state") == state
-        assert re.match(rf"{words}.* for \d+ s so far. <i>the cause</i>", page.text("#summary"))
+        assert re.match(rf"{words}.* for \d+ s so far: <i>the cause</i>", page.text("#summary"))
         assert words in page.text("#nothing")
     monitor.set_state("serving")
     page.wait_for("#state", "not ready")

@@ -2,8 +2,10 @@
 import { link } from "./address.js";
 import { badge, byId, fill, html, userName } from "./dom.js";
 import { coverage } from "./figures.js";
-import { NONE, decimal, percent, whole } from "./format.js";
+import { NONE, decimal, duration, percent, whole } from "./format.js";
 import { SteadyList } from "./steady.js";
+
+const SILENT_SECONDS = 10; // of the other robots' scans
 
 const list = new SteadyList("landmarks", (row) => row.label);
 
@@ -47,13 +49,18 @@ export function showLandmarks(model, chosen, now) {
   );
 }
 
-function robotRow({ name, placed, landmark }) {
+function robotRow({ name, placed, landmark }, silence) {
   const place = html("small", { class: "name" }, `at ${landmark ?? "no landmark"}`);
-  const state = placed ? place : badge("warning", "lost");
-  return html("li", { class: "line", "data-key": name }, userName(name), state);
+  const states = [
+    placed ? place : badge("warning", "lost"),
+    silence > SILENT_SECONDS && badge("warning", `silent ${duration(silence)}`),
+  ];
+  return html("li", { class: "line", "data-key": name }, userName(name), states);
 }
 
-export function showRobots(robots = []) {
-  byId("robots-card").hidden = !robots.length;
-  fill("robots", robots.map(robotRow));
+export function showRobots(model) {
+  const silences = new Map(model?.robot_silences);
+  const rows = (model?.plan?.robots ?? []).map((each) => robotRow(each, silences.get(each.name)));
+  byId("robots-card").hidden = !rows.length;
+  fill("robots", rows);
 }

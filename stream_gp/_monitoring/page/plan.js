@@ -18,6 +18,7 @@ const HUES = 8; // as many as drawings.css defines
 const LONGEST_LABEL = 18; // characters
 const LINE = 15; // the height of a label, in pixels
 const RING = 12; // the radius of a change's mark, in pixels
+const OVERLAP = 0.2; // pixels, so that rounding leaves no seam between a region's strips
 const SHIFTS = { place: [0, 1, -1, 2, -2], driver: [-1.15, 1.15] }; // lines at which a label may go
 const SURROUNDINGS = 5; // metres shown round a chosen landmark
 const LEGEND = [
@@ -34,7 +35,9 @@ const steady = new SteadyBounds();
 function region({ label, strips }, number, cell, scale) {
   const d = strips.map(([x, y, length]) => {
     const [corner] = path([[x, y + cell]], scale);
-    const [across, down] = [length, cell].map((metres) => (metres * scale.pixels).toFixed(1));
+    const [across, down] = [length, cell].map((metres) =>
+      (metres * scale.pixels + OVERLAP).toFixed(1),
+    );
     return `M${corner}h${across}v${down}h-${across}z`;
   });
   return svg(

@@ -60,7 +60,7 @@ function showAll() {
   const detail = answered ? status.detail : null;
   showModels(status, asked, now);
   showRefusals(status, now);
-  showRobots(detail?.plan?.robots);
+  showRobots(detail);
   byId("nothing").hidden = Boolean(detail);
   byId("detail").hidden = !detail;
   if (detail) showModel(detail, asked, now);

@@ -26,7 +26,7 @@ function describe(connection, paused) {
   const { now } = connection;
   const { name, detail, since } = status.state;
   if (name in PHASES) {
-    const text = `${PHASES[name]}, for ${duration(now - since)} so far. ${detail}`;
+    const text = `${PHASES[name]}, for ${duration(now - since)} so far${detail && `: ${detail}`}.`;
     return [name, name === "unreachable" ? "bad" : "warning", text];
   }
   if (status.beat_at && now - status.beat_at > STUCK_SECONDS) {
