@@ -1,7 +1,9 @@
 """The status page's drawings, as a file. This needs matplotlib."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import cycle
+from math import dist
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +49,7 @@ def save_plot(pipeline: Pipeline, path: Path) -> None:
                 _draw_plan(right, plan(site.tracker.floor_plan()), alarms(site))
             elif drawing := picture(site.learner, site.newest):
                 _draw_picture(right, drawing)
-        figure.savefig(path, dpi=120)
+        figure.savefig(path, dpi=120, bbox_inches="tight")
 
 
 def _draw_curve(axes: Axes, name: str, site: Site) -> None:
@@ -57,7 +59,12 @@ def _draw_curve(axes: Axes, name: str, site: Site) -> None:
     for alarm in alarms(site):
         axes.axvline(alarm.bag, color=_RED, ls="--", lw=1, label="alarm")
     top = 1.08 * max(ours[-1], min(baseline[-1], 2 * ours[-1]), 4)
-    axes.set(title=f"Cumulative mistakes of {name}", xlabel="bags", xlim=(0, None), ylim=(0, top))
+    axes.set(
+        title=f"Cumulative mistakes\nof the model {name!r}",
+        xlabel="bags",
+        xlim=(0, None),
+        ylim=(0, top),
+    )
     _legend(axes)
 
 
@@ -80,7 +87,11 @@ def _draw_plan(axes: Axes, floor: Plan, raised: Sequence[Alarm]) -> None:
         arrow = MarkerStyle(_ARROW).rotated(rad=robot.heading)
         axes.scatter(*_columns(robot.scan), s=5, color=colour, lw=0)
         axes.scatter(robot.x, robot.y, s=220, marker=arrow, fc=colour, ec="white", label=label)
-        _write(axes, robot.name, (robot.x, robot.y), colour, rise=14)
+        at = robot.x, robot.y
+        nearest = min(
+            (region.centre for region in floor.landmarks), key=partial(dist, at), default=at
+        )
+        _write(axes, robot.name, at, colour, rise=14 if robot.y >= nearest[1] else -14)
     xlim, ylim = zip(*floor.bounds, strict=True)
     axes.set(title="Floor plan, with the learned landmarks", xlabel="metres", ylabel="metres")
     axes.set(xlim=xlim, ylim=ylim, aspect="equal")
@@ -127,5 +138,9 @@ def _legend(axes: Axes) -> None:
     handles, labels = axes.get_legend_handles_labels()
     if entries := dict(zip(labels, handles, strict=True)):
         axes.legend(
-            handles=entries.values(), loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=3
+            handles=entries.values(),
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            borderaxespad=4,
+            ncols=3,
         )
