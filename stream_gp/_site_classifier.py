@@ -2,6 +2,7 @@
 
 import hashlib
 import numbers
+import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,6 +11,8 @@ import msgspec
 import numpy as np
 from river import base
 
+from stream_gp._classifiers.base import THRESHOLD_BYPASSED, ThresholdWarning
+from stream_gp._classifiers.sorting import let_river_sort_mixed_labels
 from stream_gp._codecs.messages import decode
 from stream_gp._codecs.readings import to_points
 from stream_gp._events import Bag, RefusedError
@@ -73,6 +76,7 @@ class SiteClassifier(base.Classifier):
     ) -> None:
         if not isinstance(max_waiting, numbers.Integral) or max_waiting < 1:
             raise ValueError(f"max_waiting must be a whole number, at least 1, not {max_waiting!r}")
+        let_river_sort_mixed_labels()
         self._site: TrackedSite = TrackedSite(background=background)
         self.background: Hashable = background
         self.threshold = threshold
@@ -100,8 +104,16 @@ class SiteClassifier(base.Classifier):
         return self._see(*_encoded(x))[1].label
 
     def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        chances = self._see(*_encoded(x))[1].chances or {}
-        return dict.fromkeys(self.landmarks, 0.0) | chances
+        """It is empty until a landmark has been labelled."""
+        sighting = self._see(*_encoded(x))[1]
+        if not self.landmarks:
+            return {}
+        chances = sighting.chances
+        others = [landmark for landmark in self.landmarks if landmark not in chances]
+        if self.threshold != 0.5 and sighting.label != max(chances, key=chances.__getitem__):
+            warnings.warn(THRESHOLD_BYPASSED, ThresholdWarning, stacklevel=2)
+        rest = max(1 - sum(chances.values()), 0.0)
+        return chances | {landmark: rest / len(others) for landmark in others}
 
     def explain_one(self, x: Mapping[Any, Any]) -> SiteExplanation:
         """The prediction, with what a robot can act on, and the earlier pass that it rests on."""
@@ -135,10 +147,17 @@ class SiteClassifier(base.Classifier):
         """Retire a landmark. Raises KeyError if the model does not know it."""
         self._site.forget(landmark)
 
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        blank = super().clone(new_params)
+        return self._restore(self._parts(), **blank._get_params()) if include_attributes else blank
+
     def __repr__(self) -> str:
-        site = self._site
-        learned = f"{site.scans:,} scans, {len(site.robots)} robots, landmarks {site.landmarks!r}"
-        return f"{super().__repr__()}\n# {learned}" if site.scans else super().__repr__()
+        if not (scans := self._site.scans):
+            return super().__repr__()
+        learned = f"tracked {scans:,} scans of {len(self._latest)} robots"
+        return f"{super().__repr__()}  # {learned}: landmarks {self.landmarks!r}"
 
     @property
     def _multiclass(self) -> bool:

@@ -23,7 +23,7 @@ from stream_gp._geometry.thinning import KEPT
 from stream_gp._state import classifiers as stored
 from stream_gp._state import frozen, shaped
 
-_THRESHOLD_BYPASSED = (
+THRESHOLD_BYPASSED = (
     "the likeliest label is not the one that this threshold gives. Whatever picks from the "
     "probabilities bypasses the threshold, as river does in ensembles, in model selection and "
     "when a metric of labels is added to one of probabilities: use predict_one for labels"
@@ -84,7 +84,7 @@ class BagClassifier(PooledModel, base.Classifier):
         points = self._read(x)
         chances = self._probabilities(points)
         if self._threshold != 0.5 and self._answer(points) != max(chances, key=chances.__getitem__):
-            warnings.warn(_THRESHOLD_BYPASSED, ThresholdWarning, stacklevel=2)
+            warnings.warn(THRESHOLD_BYPASSED, ThresholdWarning, stacklevel=2)
         return chances
 
     def learn_one(self, x: Bag, y: Any, w: float = 1.0) -> None:

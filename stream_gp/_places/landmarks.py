@@ -29,6 +29,7 @@ _SPOT, _SPOT_RATE = 0.2, 0.3  # sizes within which a mark moves the vote, and ho
 _REACH = 2.2  # sizes from its nearest positive, beyond which a landmark is not considered
 _INTRUSIONS = 3  # marks of a new name among an old one's that show a renaming
 _CLOSE, _RULED_OUT = 0.5, 3  # nor beyond this many, with this many other marks far nearer
+_MOST_UNSEEN = 0.2  # the chance that a strange place is a landmark's, however many labels say so
 _WINDOW = 4.0  # sizes within which marks are gathered
 
 # Sizes are measured with a wider choice of regions, and with gentler steps.
@@ -72,20 +73,23 @@ class Landmarks:
         if slots > len(self.marks):
             self.marks = np.pad(self.marks, ((0, slots - len(self.marks)), (0, 0), (0, 0)))
 
-    def claims(self, walk: Walk, x: float, y: float) -> list[Claim]:
-        """What each landmark near a position says of it, the likeliest first."""
+    def claims(self, walk: Walk, x: float, y: float) -> tuple[list[Claim], float]:
+        """What each landmark near a position says of it, the likeliest first; and the chance that
+        it is a landmark's all the same, because no label was given near it.
+        """
         if not self.extents:
-            return []
-        nearby, nearest = self._round(walk, x, y)
+            return [], 0.0
+        nearby, nearest = self._surroundings(walk, x, y)
         claims = (self._claim(nearby, *m) for m in nearest if not self._ruled_out(nearby, *m))
-        return sorted(claims, reverse=True)
+        positives = min(1 - self.negatives / max(self.labels, 1), _MOST_UNSEEN)
+        return sorted(claims, reverse=True), positives * marks.strangeness(nearby, self.usual_size)
 
     def chances(self, walk: Walk, x: float, y: float, name: int, spots: Floats) -> list[float]:
         """What a landmark says of many spots, given as offsets from its mark at (x, y).
 
         For drawing. It trains once, where `claims` would train at the mark nearest to each spot.
         """
-        nearby, size = self._round(walk, x, y)[0], self.extents[name].size
+        nearby, size = self._surroundings(walk, x, y)[0], self.extents[name].size
         trained = self._train(nearby, 0.0, 0.0, float(name))
         return [_vote(*trained, u, v, size)[0] for u, v in spots.tolist()]
 
@@ -100,10 +104,8 @@ class Landmarks:
             self.usual_size = self.usual_size or _FIRST_SIZE * cell
             extent = self.extents.setdefault(name, Extent(self.usual_size))
             extent.labels += 1
-            due, size = (
-                extent.labels % _MEASURE_EVERY == 0 or 1 < extent.labels < _YOUNG,
-                extent.size,
-            )
+            due = extent.labels % _MEASURE_EVERY == 0 or 1 < extent.labels < _YOUNG
+            size = extent.size
         if due:
             nearby = marks.gather(self.marks, walk.slots, walk.paths, x, y, _WINDOW * size)
             for u, v, nearest, square in marks.nearest_of_each(nearby, 1).tolist():
@@ -131,7 +133,7 @@ class Landmarks:
         marks.put(self.marks[slot], x, y, name, stamp, cell)
         self.changed.add(slot)
 
-    def _round(
+    def _surroundings(
         self, walk: Walk, x: float, y: float
     ) -> tuple[Floats, list[tuple[float, float, float]]]:
         """The marks round a position, and the nearest of each landmark that is within reach."""

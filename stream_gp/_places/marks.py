@@ -41,8 +41,6 @@ def gather(marks: Floats, slots: Ints, paths: Floats, x: float, y: float, radius
     found, count = np.empty((len(slots) * PER_SUBMAP, 4)), 0
     for row in range(len(slots)):
         pose: Pose = (paths[row, 0] - x, paths[row, 1] - y, paths[row, 2], paths[row, 3])
-        if pose[0] * pose[0] + pose[1] * pose[1] > 2 * radius * radius:
-            continue
         held = marks[slots[row]]
         for k in range(PER_SUBMAP):
             if held[k, STAMP]:
@@ -60,6 +58,16 @@ def count_within(marks: Floats, radius: float) -> int:
     for k in range(len(marks)):
         count += marks[k, X] * marks[k, X] + marks[k, Y] * marks[k, Y] < radius * radius
     return count
+
+
+@kernel
+def strangeness(marks: Floats, size: float) -> float:
+    """0 where a mark lies at the origin, a half where the nearest is `size` off, and 1 with none."""
+    familiar = 0.0
+    for k in range(len(marks)):
+        square = marks[k, X] * marks[k, X] + marks[k, Y] * marks[k, Y]
+        familiar = max(familiar, size * size / (size * size + square))
+    return 1 - familiar
 
 
 @kernel

@@ -15,6 +15,7 @@ from stream_gp._tracking.poses import IDENTITY, gap, inverse, pose_of, rotate, t
 from stream_gp._tracking.tracker import Pass, Track
 
 _DOUBT = 0.02  # no probability is nearer than this to 0 or 1: the tracker may be wrong too
+_STAYING = 0.7  # of the threshold: a robot at a landmark stays there while this likely
 _FARTHEST_WHEELS = 1e9  # metres or radians; odometry beyond this is not believed
 
 
@@ -44,7 +45,10 @@ class TrackedSite:
         if matched and claims:
             state.alarms.inspect(state.tracker, robot, claims)
         before = visitor.presence.at
-        if visitor.presence.update(name, gap(IDENTITY, track.odometer.motion)[0]):
+        holds = any(c.name == before and c.chance >= _STAYING * self.threshold for c in claims)
+        if visitor.presence.update(
+            before if holds else name, gap(IDENTITY, track.odometer.motion)[0]
+        ):
             return sighting._replace(entered=state.labels.get(name), left=state.labels.get(before))
         return sighting
 
@@ -160,11 +164,13 @@ class TrackedSite:
 
     def _predict(self, track: Track) -> tuple[int, list[Claim], Sighting]:
         state, slot, pose = self._state, track.recent[-1], track.odometer.pose
-        claims = state.landmarks.claims(state.walk(slot), pose[0], pose[1])
+        claims, unseen = state.landmarks.claims(state.walk(slot), pose[0], pose[1])
         chances = _exclusive(claims)
         best = claims[0].name if claims else BACKGROUND
         share = _share(chances, best) if claims else 0.0
         name = best if share >= self.threshold else BACKGROUND
+        if not name and len(chances) <= len(state.labels):  # some landmark made no claim
+            chances[BACKGROUND] -= unseen * max(2 * chances[BACKGROUND] - 1, 0)
         sighting = Sighting(
             label=self._label(name),
             probability=chances[name],

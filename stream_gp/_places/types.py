@@ -27,8 +27,8 @@ class Sighting(NamedTuple):
     left: Any
     contested: bool  # two landmarks both claimed the place
     fix: Fix
-    runner_up: tuple[Any, float] | None = None  # the likeliest landmark, and its share
-    chances: dict[Any, float] | None = None  # of each label that is likely at all
+    runner_up: tuple[Any, float] | None  # the likeliest landmark, and its share
+    chances: dict[Any, float]  # the landmarks left out share the rest
 
 
 @dataclass(frozen=True, eq=False)

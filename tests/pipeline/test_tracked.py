@@ -169,7 +169,9 @@ def test_a_label_may_come_ten_minutes_late_for_ten_robots_at_15_hz(monkeypatch):
     """The tracker is left out, for speed: it is the fix that must come back with the label."""
 
     def observe(site, robot, points, odometry):
-        return Sighting(False, 0.9, None, None, None, False, Fix(int(robot), odometry[0], 0.5))
+        return Sighting(
+            False, 0.9, None, None, None, False, Fix(int(robot), odometry[0], 0.5), None, {}
+        )
 
     learned, points, pipeline = [], np.ones((1080, 2)), new_pipeline()
     monkeypatch.setattr(TrackedSite, "observe", observe)
