@@ -41,7 +41,7 @@ spec:
             - {name: kernels, mountPath: /var/cache/numba}
           resources:
             requests: {cpu: 500m, memory: 1Gi}
-            limits: {cpu: "2", memory: 2Gi}
+            limits: {cpu: "2", memory: 2Gi} # twice STREAM_GP_MAX_MEMORY_MB
           securityContext: *confined
           startupProbe:
             httpGet: {path: /healthz, port: metrics}

@@ -43,7 +43,8 @@ class Roster:
         self.grown = 0  # bytes by which the served partitions have grown while others wait
         self._session, self._member, self._budget, self._model = session, member, budget, model
         self._number, self._beat = 0, 0.0  # of the take-over that is running
-        self._stopping = self._waiting = False
+        self._stopping = False
+        self._waiting: set[int] = set()  # to be restored, and with no failure so far
         self._failures: dict[int, tuple[float, float]] = {}  # the first and the last of a streak
         self._too_large: dict[object, int] = {}  # bytes, by lease
 
@@ -60,8 +61,9 @@ class Roster:
             if number not in held
             and (not budget.held or self._too_large.get(lease, spare) <= spare)
         ]
-        self._waiting = bool(wanted)
-        self.grown *= self._waiting
+        self._waiting = set(wanted) - self._failures.keys()
+        if not self._waiting:
+            self.grown = 0
         if self._member.stable and wanted and not stopping:
             failed, number = min((self._failures.get(n, (0, 0))[1], n) for n in wanted)
             if time.monotonic() > failed + _RETRY_SECONDS:
@@ -77,8 +79,14 @@ class Roster:
             self.running.result().writer.close()
 
     def headroom(self) -> float:
-        """Partitions that were restored first must leave room for those that are yet to be."""
-        return self._budget.restore_slack - self.grown if self._waiting else float("inf")
+        """How much the served partitions may grow, and still leave room for those that wait."""
+        budget = self._budget
+        if not self._waiting:
+            return float("inf")
+        if self._waiting == {self._number} and budget.incoming:  # the last, and its size is known
+            spare = budget.room - budget.held - budget.incoming - budget.restore_slack
+            return max(spare, budget.restore_slack - self.grown)
+        return budget.restore_slack - self.grown
 
     def failed(self, number: int) -> None:
         now = time.monotonic()
