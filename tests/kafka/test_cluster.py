@@ -47,6 +47,10 @@ def test_a_take_over_after_every_leader_has_moved_needs_no_second_try(site, capl
         first.stop()
         until(lambda: value(second, "partitions") == 3, timeout=site.settings.timeout)
     site.assert_exact(second)
+    with closing(Cluster(site.settings)) as cluster:
+        offset = cluster.group_offset(site.group, site.topic, 0)
+        move(site, "__consumer_offsets")
+        assert cluster.group_offset(site.group, site.topic, 0) == offset > 0
     assert "could not find the offsets" not in caplog.text
     (state,) = site.admin.describe_topics([site.state])
     assert {len(each["replica_nodes"]) for each in state["partitions"]} == {3}

@@ -198,7 +198,8 @@ class Site:
         self._connect()
 
     def _connect(self):
-        self.admin = KafkaAdminClient(bootstrap_servers=self.servers)
+        options = {"request_timeout_ms": 5000} if len(self.servers) > 1 else {}
+        self.admin = KafkaAdminClient(bootstrap_servers=self.servers, **options)
         self._producer = self.producer()
 
     def _disconnect(self):
@@ -283,7 +284,7 @@ class Site:
 
     def move_leaders(self, *topics):
         """Hand each partition to another replica that is in sync. Returns how many have moved."""
-        orders = {}
+        orders, self.admin._controller_id = {}, None  # the last one may be down
         for topic in self.admin.describe_topics(list(topics)):
             for each in topic["partitions"]:
                 replicas = each["replica_nodes"]
@@ -296,6 +297,7 @@ class Site:
         return len(orders)
 
     def committed(self):
+        self.admin._manager.cluster._coordinators.clear()  # it may have moved
         offsets = self.admin.list_group_offsets(self.group)[self.group]
         return {tp: entry.offset for tp, entry in offsets.items() if tp.topic == self.topic}
 

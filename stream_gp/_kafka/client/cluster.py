@@ -107,6 +107,9 @@ class Cluster:
         deadline = time.monotonic() + self._timeout
         with translated(doing):
             while True:
+                # The client would go on asking a former coordinator or controller for ever.
+                self._admin._manager.cluster._coordinators.clear()
+                self._admin._controller_id = None
                 try:
                     return within(max(round(deadline - time.monotonic()), 1), call, *arguments)
                 except errors.RetriableError:  # another broker may answer
