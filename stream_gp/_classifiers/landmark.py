@@ -1,8 +1,6 @@
 """Many landmarks over one encoding."""
 
 import math
-import reprlib
-import warnings
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -117,12 +115,9 @@ class LandmarkClassifier(BagClassifier):
             return
         self._views.merge_label(number, survivor)
         if self._pool is not None:
-            slots, joint = self._still_valid(), Bank(self._rule, len(self._pool), 1, self.seed)
-            metadata, bits = self._memory.metadata[slots], self._views.encode(self._pool)[slots]
-            joint.learn_bags(
-                bits, (metadata["label"] == survivor).astype(int), metadata["importance"]
-            )
-            self._bank.replace(survivor - 1, joint)
+            slots = self._still_valid()
+            shown = self._memory.metadata["label"][slots] == survivor
+            self._bank.replace(survivor - 1, self._taught(self._pool, slots, shown.astype(int), 1))
         self._remove(number)
 
     def _remove(self, number: int) -> None:
@@ -135,16 +130,10 @@ class LandmarkClassifier(BagClassifier):
         return True
 
     def _check_label(self, label: Any) -> Any:
-        if type(label) is str or type(label) is bool:
-            return label
-        label = label.item() if isinstance(label, np.generic) else label
-        missing = label != label if isinstance(label, float) else label is None
-        if not isinstance(label, Hashable) or (missing and label is not self.background):
-            raise ValueError(f"a label is a landmark's name or {self.background!r}, not {label!r}")
-        return label
+        return label if type(label) is str or type(label) is bool else self._landmarks.check(label)
 
     def _probabilities(self, points: Floats) -> dict[Any, float]:
-        if not self._landmarks:
+        if not self._landmarks.numbers:
             first = self.background != 1  # True, unless taken, stands for a landmark yet to come
             chance = self._chance_of_a_first_match(points)
             return {self.background: 1 - chance, first: chance}
@@ -154,34 +143,38 @@ class LandmarkClassifier(BagClassifier):
         return self._landmarks.labels[experts.choose(self._shares(points)[0], self._threshold)[0]]
 
     def _verdict(self, points: Floats) -> Verdict:
-        (shares, claims, query), labels = self._shares(points), self._landmarks.labels
+        (shares, claims, query), labels = self._shares(points, True), self._landmarks.labels
         answer, best, lead = experts.choose(shares, self._threshold)
         said = labels[answer], shares.item(answer), claims > 1
         runner_up = (labels[best], lead) if best else None
         if query is None or self._mixer.trust > 0:
-            return Verdict(*said, runner_up=runner_up)
+            return Verdict(*said, None, -1, runner_up)
         return Verdict(*said, *self._views.nearest(query), runner_up)
 
-    def _shares(self, points: Floats) -> tuple[Floats, int, CachedQuery | None]:
-        """Each label's probability, and how many landmarks claim the bag."""
-        views, bank, trust, count = self._views, self._bank, self._mixer.trust, len(self._landmarks)
-        if self._pool is None or not count:
-            return np.eye(1, count + 1)[0], 0, None
-        query, names_all = views.query(self._pool, points), self._names_every_point(points)
-        shares = np.zeros(count + 1)
-        if trust < 1:
-            shares = views.shares(views.search(query))
-            if not names_all:
-                self._open_set.discount(shares, views.search(query))
-        claims = experts.blend(bank.weights, bank.learners, query.bits, shares, trust)
-        if names_all:
+    def _shares(
+        self, points: Floats, count_claims: bool = False
+    ) -> tuple[Floats, int, CachedQuery | None]:
+        """Each label's probability, and if asked, how many landmarks claim the bag."""
+        views, bank, trust = self._views, self._bank, self._mixer.trust
+        labels = len(self._landmarks.labels)
+        if self._pool is None or labels == 1:
+            return np.eye(1, labels)[0], 0, None
+        query = views.query(self._pool, points)
+        shares = views.shares(views.search(query)) if trust < 1 else np.zeros(labels)
+        tabular = len(points) == 1 and self._is_tabular()
+        if self._open_set.limit is not None and trust < 1 and not tabular:
+            shares = self._open_set.discounted(shares, views.search(query))
+        claims = 0
+        if trust > 0 or count_claims:
+            claims = experts.blend(bank.weights, bank.learners, query.bits, shares, trust)
+        if tabular:
             shares[0] = 0
             shares /= math.fsum(shares)
         return shares, claims, query
 
-    def _names_every_point(self, points: Floats) -> bool:
-        """Single points in several classes, none of them the background, are an ordinary table."""
-        ordinary = len(points) == 1 == self._memory.width and len(self._landmarks) > 1
+    def _is_tabular(self) -> bool:
+        """Single points in several classes, none of them the background, must each get a class."""
+        ordinary = self._memory.width == 1 and len(self._landmarks.numbers) > 1
         return ordinary and not self._open_set.background_labels
 
     def _train(self, points: Floats, label: Any, importance: float) -> None:
@@ -214,11 +207,7 @@ class LandmarkClassifier(BagClassifier):
             return 0
         names = self._landmarks
         if label not in names.numbers:
-            if label is False:
-                cause = f"False is learned as a landmark, since background is {self.background!r}"
-                hint = f"if it means no landmark, give `y or {self.background!r}` as the label"
-                warnings.warn(f"{cause}: {hint}", RuntimeWarning, stacklevel=4)
-            if len(names) == self.max_landmarks:
+            if len(names.numbers) == self.max_landmarks:
                 self.forget(names.stalest())
             names.add(label)
             self._bank.add()
@@ -229,11 +218,14 @@ class LandmarkClassifier(BagClassifier):
         self._views.rescale(slots, *origin_and_width(self._frame))
 
     def _relearn(self, pool: Encoder, slots: Ints) -> None:
-        self._bank = Bank(self._rule, len(pool), len(self._landmarks), self.seed)
-        metadata = self._memory.metadata[slots]
-        self._bank.learn_bags(
-            self._views.encode(pool)[slots], metadata["label"], metadata["importance"]
-        )
+        labels = self._memory.metadata["label"][slots]
+        self._bank = self._taught(pool, slots, labels, len(self._landmarks.numbers))
+
+    def _taught(self, pool: Encoder, slots: Ints, labels: Ints, count: int) -> Bank:
+        """New patterns for so many landmarks, learned from these views."""
+        bank, bits = Bank(self._rule, len(pool), count, self.seed), self._views.encode(pool)
+        bank.learn_bags(bits[slots], labels, self._memory.metadata["importance"][slots])
+        return bank
 
     def _reasons(self, pool: Encoder, points: Floats) -> dict[str, Any]:
         if not self.landmarks:
@@ -268,8 +260,7 @@ class LandmarkClassifier(BagClassifier):
         return self._landmarks.labels[self._memory.metadata["label"][slot]], self._memory.bag(slot)
 
     def _summary(self) -> str:
-        count, listed = len(self._landmarks), reprlib.repr(list(self.landmarks))[1:-1]
-        return f"{count:,} landmark{'s' * (count != 1)}" + f" ({listed})" * bool(count)
+        return str(self._landmarks)
 
     def _nbytes(self) -> int:
         return super()._nbytes() + self._views.nbytes

@@ -44,8 +44,6 @@ class Memory:
         where another slot would not fit.
         """
         _, width, dimension = self.points.shape
-        if self.capacity * KEPT * dimension <= coordinates:
-            return points
         slots = min(self.seen + 1, self.capacity)
         points = points[: max(width, coordinates // (slots * dimension), 1)]
         most = coordinates // (max(width, len(points), 1) * dimension)
@@ -72,7 +70,7 @@ class Memory:
     def bags(self, slots: Ints) -> tuple[Floats, Ints]:
         """The slots' points in one array, and where each bag starts."""
         starts = np.concatenate([[0], np.cumsum(self.metadata["size"][slots])])
-        return _gather(self.points, slots, starts), starts
+        return _gather(self.points, np.ascontiguousarray(slots), starts), starts
 
     def extents(self, slots: Ints) -> Floats:
         return _extents(self.points, self.metadata, slots)

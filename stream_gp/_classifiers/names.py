@@ -1,6 +1,11 @@
 """Numbers a classifier's landmarks from 1, in order of first appearance. 0 is the background."""
 
+import reprlib
+import warnings
+from collections.abc import Hashable
 from typing import Any
+
+import numpy as np
 
 from stream_gp._state import expect
 
@@ -10,8 +15,17 @@ class LandmarkNames:
         self.labels: list[Any] = [background]
         self.numbers: dict[Any, int] = {}  # ordered from the least recently labelled
 
-    def __len__(self) -> int:
-        return len(self.numbers)
+    def __str__(self) -> str:
+        count, listed = len(self.numbers), reprlib.repr(self.labels[1:])[1:-1]
+        return f"{count:,} landmark{'s' * (count != 1)}" + f" ({listed})" * bool(count)
+
+    def check(self, label: Any) -> Any:
+        """The label as a plain value."""
+        label, background = label.item() if isinstance(label, np.generic) else label, self.labels[0]
+        missing = label != label if isinstance(label, float) else label is None
+        if not isinstance(label, Hashable) or (missing and label is not background):
+            raise ValueError(f"a label is a landmark's name or {background!r}, not {label!r}")
+        return label
 
     def number(self, landmark: Any) -> int:
         if landmark not in self.numbers:
@@ -22,6 +36,10 @@ class LandmarkNames:
         return next(iter(self.numbers))
 
     def add(self, landmark: Any) -> None:
+        if landmark is False:
+            cause = f"False is learned as a landmark, since background is {self.labels[0]!r}"
+            hint = f"if it means no landmark, give `y or {self.labels[0]!r}` as the label"
+            warnings.warn(f"{cause}: {hint}", RuntimeWarning, stacklevel=5)
         self.numbers[landmark] = len(self.labels)
         self.labels.append(landmark)
 

@@ -42,7 +42,10 @@ class OpenSet:
         """Note a labelled bag, before it becomes a view."""
         self.labels += 1
         self.background_labels += label == 0
-        if label and self._lacks_background() and candidates is not None and len(candidates):
+        if not self._lacks_background():
+            self.limit = None
+            return
+        if label and candidates is not None and len(candidates):
             self.distances = [*self.distances[1 - _HISTORY :], votes.nearest(candidates, True)[1]]
             self.borders += votes.on_border(candidates, label, _BORDER)
             # The newest views would be right merely by repeating the last label.
@@ -55,15 +58,15 @@ class OpenSet:
                 self.possible = _DECAY * self.possible + 1 - chance
         self._set_limit()
 
-    def discount(self, shares: Floats, candidates: Records) -> None:
+    def discounted(self, shares: Floats, candidates: Records) -> Floats:
         """Move the landmarks' shares to the background, as far as the bag is beyond the limit."""
-        if self.limit is None:
-            return
+        assert self.limit is not None
         excess = votes.nearest(candidates, True)[1] / self.limit - 1
         if excess > -_FADE:
             kept = max(0.5 - excess / (2 * _FADE), _KEPT_SHARE)
             shares *= kept
             shares[0] += 1 - kept
+        return shares
 
     def dump(self) -> stored.OpenSet:
         counts = self.labels, self.background_labels, self.borders

@@ -48,10 +48,12 @@ def search(
     metadata: Records,
     signatures: NDArray[np.uint64],
     axes: Floats,
+    held: int,
     seen: int,
 ) -> Records:
     """The bag's neighbours. `axes` holds the origin and the unit that lengths are measured in."""
-    candidates = shortlist(bits, metadata, signatures, seen - min(_NEWEST, seen // _NEWEST_SHARE))
+    fresh_from = seen - min(_NEWEST, seen // _NEWEST_SHARE)
+    candidates = shortlist(bits, metadata[:held], signatures, fresh_from)
     live = np.arange(len(candidates))
     if _all_background(candidates, live):
         return candidates

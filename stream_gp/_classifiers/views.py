@@ -12,7 +12,7 @@ from stream_gp._geometry import shapes
 from stream_gp._geometry.frame import deviations
 from stream_gp._geometry.pools import Encoder
 from stream_gp._geometry.shapes import Region
-from stream_gp._geometry.thinning import thin
+from stream_gp._geometry.thinning import KEPT, thin
 from stream_gp._state import classifiers as stored
 from stream_gp._state import fill, like
 from stream_gp._winnow import votes
@@ -58,11 +58,11 @@ class Views:
     def search(self, query: CachedQuery) -> Records:
         """The views nearest the bag, each with its measures."""
         if query.candidates is None:
-            memory, signatures = self.memory, self.signatures
-            held = memory.metadata[: memory.held]
+            memory = self.memory
             query.candidates = search.search(
-                query.points, query.bits, memory.points, held, signatures, self.axes, memory.seen
-            )
+                query.points, query.bits, memory.points, memory.metadata,
+                self.signatures, self.axes, memory.held, memory.seen,
+            )  # fmt: skip
         return query.candidates
 
     def nearest(self, query: CachedQuery) -> tuple[float, int]:
@@ -90,17 +90,15 @@ class Views:
         return int(candidates["slot"][own.argmax()]) if own.any() else None
 
     def learn(self, candidates: Records, label: int, importance: float) -> tuple[float, bool]:
-        """The label's share, and whether the bag continues a recent one with that label."""
-        metadata, continues = self.memory.metadata, votes.continues(candidates, label)
-        learned = self.weights, self.metric, self.records
-        share = votes.learn(candidates, metadata, *learned, label, importance)
-        return share, continues
+        learned = self.memory.metadata, self.weights, self.metric, self.records
+        return votes.learn(candidates, *learned, label, importance)
 
     def store(self, pool: Encoder | None, query: CachedQuery, label: int, weight: float) -> None:
         memory, candidates, self._query = self.memory, query.candidates, None
-        points, bits, slot = memory.fit(query.points, _MAX_COORDINATES), query.bits, memory.seen
-        if pool is not None and len(points) < len(query.points):
-            bits = pool.encode(points)
+        points, bits, slot = query.points, query.bits, memory.seen
+        if pool is not None and memory.capacity * KEPT * points.shape[1] > _MAX_COORDINATES:
+            points = memory.fit(points, _MAX_COORDINATES)
+            bits = bits if len(points) == len(query.points) else pool.encode(points)
         if slot >= memory.capacity:
             slot = (
                 -1

@@ -111,8 +111,8 @@ def learn(
     records: Records,
     label: int,
     importance: float,
-) -> float:
-    """Learn from a bag's neighbours, and return the share that the settled ones gave its label.
+) -> tuple[float, bool]:
+    """Learn a bag. Returns the share that the settled views gave its label, and `continues`.
 
     Neighbouring frames are near copies, and a label may come many frames late. So the metric is
     judged without the fresh views, which would only repeat the last label.
@@ -136,7 +136,7 @@ def learn(
         elif view["label"] == claimed:
             weights[slot] = max(weights[slot] / by, FLOOR)
     record["misled"] += _ERROR_DECAY * ((claimed != label) - record["misled"])
-    return share
+    return share, continues(candidates, label)
 
 
 @kernel

@@ -31,7 +31,7 @@ def plain_shares(candidates, weights, metric):
 def learn(candidates, weights, metric, records, label):
     metadata = np.zeros(6, METADATA)
     metadata["label"] = candidates["label"]
-    share = votes.learn(candidates, metadata, weights, metric, records, label, 1.0)
+    share, _ = votes.learn(candidates, metadata, weights, metric, records, label, 1.0)
     return share, metadata["label"].tolist()
 
 
