@@ -43,6 +43,13 @@ class Gap(Struct):
     sample: ndarray | None
 
 
+class Claims(Struct):
+    credit: int
+    truth: Label
+    run: int
+    trusted: bool
+
+
 class Drift(Struct):
     bags: int
     labels: int
@@ -62,12 +69,14 @@ class Drift(Struct):
     gap: Gap | None
     changed: dict[Label, int]
     evidence: dict[int, tuple[ndarray, ndarray]]
+    claims: dict[Label, Claims]
 
 
 def _add_times_and_places(old: Tree) -> Tree:
     """Version 1 also held each alarm's tuning, which is ignored."""
     marks = [[*mark, None] for mark in old["marks"]]
-    return old | {"marks": marks, "time": None, "gap": None, "changed": {}, "evidence": {}}
+    places: Tree = {"gap": None, "changed": {}, "evidence": {}, "claims": {}}
+    return old | places | {"marks": marks, "time": None}
 
 
 DRIFT = Part("record of drift", Drift, _add_times_and_places)

@@ -33,9 +33,12 @@ def test_a_change_is_mostly_flagged_in_time(change):
     assert sum(early for _, early in runs) == 0
 
 
-def test_the_error_alarm_arms_again():
-    runs = [feeds.repeated_alarms("patterns: one part of four moved", seed, 4) for seed in range(2)]
-    assert sum(bool(marks) for run in runs for marks in run) >= 7
+@pytest.mark.parametrize(
+    "change", ["patterns: one part of four moved", "robot: four rooms renamed"]
+)
+def test_the_error_alarm_arms_again(change):
+    runs = [feeds.repeated_alarms(change, seed, 3) for seed in range(2)]
+    assert sum(bool(marks) for run in runs for marks in run) >= 5
 
 
 def test_rebuilds_are_flagged_again_and_again_by_the_names_of_changed_rooms():

@@ -17,11 +17,13 @@ class Events(msgspec.Struct):
     count: int = 0
     moments: list[tuple[float, float]] = []  # on each axis, of the last bag that counted
 
-    def add(self, points: Points) -> None:
+    def add(self, points: Points) -> bool:
+        """Whether it counted."""
         moments = [(mean, spread) for mean, spread in _moments(points).tolist()]
-        if not self.moments or not all(map(_alike, moments, self.moments)):
-            self.count += 1
-            self.moments = moments
+        if self.moments and all(map(_alike, moments, self.moments)):
+            return False
+        self.count, self.moments = self.count + 1, moments
+        return True
 
     def take(self) -> int:
         count, self.count = self.count, 0

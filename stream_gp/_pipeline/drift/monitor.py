@@ -11,6 +11,7 @@ from stream_gp._learner import Learner, Verdict
 from stream_gp._pipeline.counts import Counts, Symptom, mistakes
 from stream_gp._pipeline.drift import blame
 from stream_gp._pipeline.drift.alarm import BLOCK, Alarm, Tuning
+from stream_gp._pipeline.drift.claims import Claims
 from stream_gp._pipeline.drift.events import Events
 from stream_gp._pipeline.drift.gaps import FAMILIAR, STRANGE, Evidence, Gap, Place
 from stream_gp._pipeline.drift.novelty import Novelty
@@ -29,6 +30,8 @@ TUNINGS: dict[Signal, Tuning] = {
 
 _LEAST_GAP = 4  # distinct unrecognised bags at one landmark that raise an alarm,
 _RELEARNED = 20  # and recognised ones there after which it can raise another
+_SETTLED = 1000  # labels before which a new name is just part of learning
+_LANDMARKS = 1024  # whose answers are followed
 _SAMPLE = 5  # novelty is measured on one bag in this many,
 _LARGE = 32  # and on every bag of this many points, which costs little beside classifying it
 _RECENT = 1000  # bags for which an alarm stays active
@@ -70,6 +73,7 @@ class DriftMonitor(msgspec.Struct):
     gap: Gap | None = None  # until the recognition alarm has first been armed
     changed: dict[Label, int] = {}  # landmarks that have alarmed, with the bags left to relearn
     evidence: dict[int, Evidence] = {}  # of recognition alarms, by their bag
+    claims: dict[Label, Claims] = {}  # by the landmark predicted
 
     def saw(
         self,
@@ -93,11 +97,11 @@ class DriftMonitor(msgspec.Struct):
     ) -> None:
         self.outcomes.append(outcome)
         self.labels += 1
-        if outcome[0] != outcome[1] and points is not None:
-            self.errors.add(points)
+        if points is not None:
+            self._check_answer(points, outcome[0], outcome[1], counts)
         if self.labels % BLOCK == 0:
             del self.outcomes[:-ROLLING]
-            if self._rises("error", self.errors.take() / BLOCK):
+            if self._rises("error", self.errors.take() / BLOCK) and not self._blamed("error"):
                 self._raise("error", *blame.for_errors(self.outcomes), counts)
 
     def forget_inputs(self) -> None:
@@ -119,6 +123,7 @@ class DriftMonitor(msgspec.Struct):
         self.novelties = [(novelty, named(like)) for novelty, like in self.novelties]
         self.novelty.names = list(map(named, self.novelty.names))
         self.changed = {named(name): left for name, left in self.changed.items()}
+        self.claims.pop(old, None)
         self.marks = [mark._replace(landmark=named(mark.landmark)) for mark in self.marks]
 
     @property
@@ -130,7 +135,8 @@ class DriftMonitor(msgspec.Struct):
     def unsaved_bytes(self) -> int:
         """About the size of what `changed_parts` would give."""
         evidence = sum(points.nbytes for pair in self.evidence.values() for points in pair)
-        return 1024 + _STORED_BYTES * min(self.bags, 2 * ROLLING) + self.novelty.nbytes + evidence
+        entries = min(self.bags, 2 * ROLLING) + 4 * len(self.claims)
+        return 1024 + _STORED_BYTES * entries + self.novelty.nbytes + evidence
 
     def changed_parts(self) -> dict[str, bytes | None]:
         return {_PART: stored.DRIFT.dump(msgspec.convert(self, stored.Drift, from_attributes=True))}
@@ -188,10 +194,21 @@ class DriftMonitor(msgspec.Struct):
                 kept = [*self.evidence.items(), (self.bags, place.evidence)]
                 self.evidence = dict(kept[-_EVIDENCE:])
 
-    def _has_culprit(self) -> bool:
-        """Whether an active alarm already says which place is not recognised."""
-        recent = filter(self.is_recent, self.marks)
-        return any(mark.signal == "recognition" and mark.landmark is not False for mark in recent)
+    def _check_answer(self, points: Points, said: Label, true: Label, counts: Counts) -> None:
+        claims = self.claims.get(said)
+        if said != true:
+            renamed = self.errors.add(points) and claims and claims.wrong(true)
+            if renamed and self.labels > _SETTLED and true not in self._blamed("error"):
+                self._raise("error", true, "wrong_landmark", counts)
+        elif claims:
+            claims.right()
+        elif isinstance(said, str) and len(self.claims) < _LANDMARKS:
+            self.claims[said] = Claims()
+
+    def _blamed(self, signal: Signal) -> set[Label]:
+        """The landmarks that a signal's active alarms name. A general alarm would add nothing."""
+        active = (mark for mark in self.marks if mark.signal == signal and self.is_recent(mark))
+        return {mark.landmark for mark in active} - {False}
 
     def _is_armed(self, signal: Signal) -> bool:
         return signal in self.alarms and bool(self.alarms[signal].history)
@@ -211,7 +228,8 @@ class DriftMonitor(msgspec.Struct):
             self.curve, self.stride = self.curve[1::2], self.stride * 2
         if self._rises("coherency", self.violations.take() / BLOCK):
             self._raise("coherency", False, "contested_bags", counts)
-        if self._rises("recognition", self.strangers.take() / BLOCK) and not self._has_culprit():
+        strangers = self.strangers.take() / BLOCK
+        if self._rises("recognition", strangers) and not self._blamed("recognition"):
             self._raise("recognition", False, "unrecognised_bags", counts)
         block, self.block = self.block, []
         if block and self._rises("novelty", math.fsum(block) / len(block)):
