@@ -7,7 +7,7 @@ from stream_gp._kafka.client import Cursor
 from stream_gp._kafka.roster import Taken
 from stream_gp._pipeline import Ration
 
-_TRANSACTION_SECONDS = 0.5  # of work on a backlog between two commits
+_TRANSACTION_SECONDS = 0.8  # of work on a backlog between two commits
 _SNAPSHOT_SHARE = 0.1  # of the time, at most, however large the models are
 _STATE_PER_INPUT = 1.5  # bytes of state that a byte of input pays for
 _MOST_CREDIT = 16 << 20  # bytes of state that can be paid for in advance

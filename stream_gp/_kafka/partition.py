@@ -41,7 +41,7 @@ class Partition:
         self.read_bytes = self.written_bytes = 0  # of input and of state, in all
         self.committed_offset = self.snapshot_offset = offset
         self._session, self._topics, self._store = session, session.topics, store
-        self._predictions: list[Output] = []
+        self._predictions: list[tuple[bytes | None, bytes, int]] = []  # each with its bag's stamp
         self._rejections: list[Output] = []
         self._warned = False
 
@@ -71,8 +71,6 @@ class Partition:
     def process(self, cursor: Cursor, deadline: float, max_bytes: float, max_output: int) -> None:
         """Take fetched records until the time is up, or the pipeline or the outputs are full."""
         pipeline, models = self.pipeline, len(self.pipeline.models)
-        topic = self._topics.predictions
-        name, number, harmless = topic.name, self.number % topic.partitions, stamps.harmless(topic)
         for record in cursor:
             self.records += 1
             self.read_bytes += record.size
@@ -81,11 +79,7 @@ class Partition:
                 break
             outcome = self._apply(record)
             if isinstance(outcome, Prediction):
-                output = Output(name, number, record.key, outcome.value, record.timestamp)
-                if record.timestamp not in harmless:
-                    headers = [(stamps.ORIGINAL, b"%d" % record.timestamp)]
-                    output = output._replace(timestamp=None, headers=headers)
-                self._predictions.append(output)
+                self._predictions.append((record.key, outcome.value, record.timestamp))
                 self.output_bytes += _OUTPUT_BYTES + len(outcome.value)
             elif outcome is not None:
                 self._reject(record, outcome)
@@ -110,14 +104,24 @@ class Partition:
             raise
         except Exception as error:
             raise BugError(self.number, self.offset) from error
-        if self._predictions:
-            last = self._predictions.pop()
-            footprint = footprints.header(self._topics, self.number, self.offset)
-            self._predictions.append(last._replace(headers=[*(last.headers or ()), footprint]))
-        yield from self._predictions
+        yield from self._prediction_records()
         yield from self._rejections
         self._predictions, self._rejections = [], []
         self.committed_offset, self.records, self.output_bytes = self.offset, 0, 0
+
+    def _prediction_records(self) -> list[Output]:
+        topic = self._topics.predictions
+        name, number, harmless = topic.name, self.number % topic.partitions, stamps.harmless(topic)
+        outputs = [
+            Output(name, number, key, value, stamp)
+            if stamp in harmless
+            else Output(name, number, key, value, None, [(stamps.ORIGINAL, b"%d" % stamp)])
+            for key, value, stamp in self._predictions
+        ]
+        if outputs:
+            footprint = footprints.header(self._topics, self.number, self.offset)
+            outputs[-1] = outputs[-1]._replace(headers=[*(outputs[-1].headers or ()), footprint])
+        return outputs
 
     def _apply(self, record: Record) -> Prediction | Refusal | None:
         seconds = record.timestamp / 1000 if record.timestamp >= 0 else None

@@ -26,7 +26,7 @@ class Session:
 
     def fence(self, number: int) -> Writer:
         """Become the only writer of a partition's state. An unfinished transaction is undone."""
-        return Writer(self.settings, f"{self.topics.state.name}-{number}")
+        return Writer(self.settings, f"{self.topics.state.name}-{number}", packed=True)
 
     def kept(self, number: int) -> range:
         """The input offsets that Kafka still has."""

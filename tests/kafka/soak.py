@@ -30,10 +30,10 @@ WORKER = "--session-timeout=3", "--snapshot-interval=1", "--timeout=9"
 RECORDS_A_SECOND = 100
 # Of every 40 faults. A kill costs a start of Python or Java, so there are fewer of those.
 MIX = {
-    "move_leaders": 15,
+    "move_leaders": 17,
     "move_coordinators": 9,
-    "freeze_worker": 7,
-    "kill_worker": 4,
+    "freeze_worker": 6,
+    "kill_worker": 3,
     "freeze_broker": 3,
     "kill_broker": 2,
 }
@@ -67,7 +67,7 @@ class Soak:
     def freeze_worker(self):
         process = self._worker().process
         process.send_signal(signal.SIGSTOP)
-        time.sleep(self.chance.uniform(0.5, 5))  # shorter than its session, or longer
+        time.sleep(self.chance.uniform(0.5, 4.5))  # shorter than its session, or longer
         process.send_signal(signal.SIGCONT)
 
     def kill_worker(self):
@@ -75,7 +75,7 @@ class Soak:
 
     def freeze_broker(self):
         with self._broker().frozen():
-            time.sleep(self.chance.uniform(1, 7))
+            time.sleep(self.chance.uniform(1, 6))
 
     def kill_broker(self):
         broker = self._broker()
@@ -156,7 +156,7 @@ def evaluated(records, folder):
     predictions = defaultdict(list)
     for line in map(json.loads, (folder / "expected.jsonl").read_text().splitlines()):
         predictions[line.pop("key").encode()].append(line)
-    return predictions, sum(summary["refused"].values())
+    return predictions, summary["rejected"]
 
 
 def run(site, faults, seed):

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 import pytest
 from kafka import KafkaProducer, errors
 from kafka.record.default_records import DefaultRecordBatch
+from msgspec.structs import astuple
 
 from stream_gp._kafka.client import Membership, Output, Reader, Writer
 from stream_gp._kafka.errors import BrokerError, Halt
@@ -146,7 +147,34 @@ def test_records_are_read_as_kafka_python_reads_them(site, codec):
             headers = [("é", header)] * chance.randrange(3)
             producer.send(site.topic, value, key or None, headers, 0, now - chance.randrange(10**6))
     with closing(Reader(site.settings)) as reader:
-        ours = [r[:5] for records in reader.scan(site.topic, 0, range(7, 200)) for r in records]
+        batches = reader.scan(site.topic, 0, range(7, 200))
+        ours = [astuple(record)[:5] for records in batches for record in records]
     assert ours == [
         (r.offset, r.timestamp, r.key, r.value, r.headers) for r in site.read(site.topic)[7:]
     ]
+
+
+def test_a_packed_writer_sends_what_a_plain_one_does(site):
+    site.create(2)
+    chance, now, found = random.Random(0), int(time.time() * 1000), []
+    outputs = [
+        Output(site.topic, 0, key, chance.randbytes(size), now - size, [("h", b"1")] * (size % 2))
+        for key in [None, b"", b"a"] * 300
+        for size in [chance.choice([0, 1, 101, 5000, 70_001])]
+    ]
+    for number, packed in enumerate([False, True]):
+        with closing(Writer(site.settings, site.topic, packed)) as writer:
+            writer.commit(each._replace(partition=number) for each in outputs)
+    for number in range(2):
+        own = [record for record in site.read(site.topic) if record.partition == number]
+        found.append([(r.key, r.value, r.timestamp, r.headers) for r in own])
+    assert found[0] == found[1] == [each[2:] for each in outputs]
+
+
+def test_a_packed_batch_that_is_refused_fails_its_transaction(site):
+    site.create(max_message_bytes=1000)
+    writer = Writer(site.settings, site.topic, packed=True)
+    with closing(writer), pytest.raises(Halt, match="MessageSizeTooLarge"):
+        writer.commit([Output(site.topic, 0, None, b"small")] * 1000)
+    Writer(site.settings, site.topic).close()
+    assert values(site) == []

@@ -2,22 +2,25 @@
 
 kafka-python inflates a whole batch at once, and a batch of 1 MB can hold gigabytes. It also stalls
 for good on an emptied transaction marker, a bad checksum, or a header name that is not UTF-8. So it
-only fetches, and the batches are opened here, one record at a time.
+only fetches, and the batches are opened here, a few records at a time.
 """
 
 import gzip
 import io
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
 import lz4.frame
+import msgspec
 import zstandard
 from kafka import codec, errors
 from kafka.record.default_records import DefaultRecordBatch
 from kafka.record.util import decode_varint
 
 MAX_RECORD_BYTES = 16 << 20  # of a longer record, only this much is read
+_RUN_BYTES = 64 << 10  # parsed at a time: taking turns record by record with the model is slower
 _MAX_HEADERS = 1000
 _LENGTH_BYTES = 5  # the most that a record's length takes; every record is longer
 
@@ -33,7 +36,7 @@ _INFLATERS: dict[int, Callable[[io.BytesIO], Any]] = {
 }
 
 
-class Record(NamedTuple):
+class Record(msgspec.Struct, gc=False):
     offset: int
     timestamp: int
     key: bytes | None
@@ -68,7 +71,7 @@ class Fetched:
         """The client expects records here, and passes on whatever it is given."""
         batches, self._batches = self._batches, None
         committed = list(self._committed(batches))
-        self.records = (record for batch in committed for record in _records(batch))
+        self.records = chain.from_iterable(run for batch in committed for run in _runs(batch))
         self._on_drain(self)
         return [self]
 
@@ -93,30 +96,44 @@ class Fetched:
                 yield batch
 
 
-def _records(batch: Any) -> Iterator[Record]:
+def _runs(batch: Any) -> Iterator[list[Record]]:
     if isinstance(batch, list):
-        for old in batch:
-            size = len(old.value or b"")
-            yield Record(old.offset, old.timestamp or -1, old.key, old.value, [], size, size)
+        yield [_old_record(old) for old in batch]
         return
     raw = io.BytesIO(memoryview(batch._buffer)[batch.HEADER_STRUCT.size :])
     read = _INFLATERS[batch.compression_type](raw).read
     offset, timestamp = batch.base_offset, batch.first_timestamp
     appended = batch.max_timestamp if batch.timestamp_type == batch.LOG_APPEND_TIME else None
+    run, room = list[Record](), _RUN_BYTES
     for _ in range(batch.records_count):
         start = read(_LENGTH_BYTES)
         size, at = decode_varint(start, 0)
         rest = at + size - _LENGTH_BYTES
-        data = start + read(min(rest, MAX_RECORD_BYTES))
-        for left in range(rest - MAX_RECORD_BYTES, 0, -(1 << 20)):
-            read(min(left, 1 << 20))
+        whole = rest <= MAX_RECORD_BYTES
+        data = start + (read(rest) if whole else _read_cut(read, rest))
         delay, at = decode_varint(data, at + 1)  # past a byte of unused attributes
         index, at = decode_varint(data, at)
         key, _, at = _field(data, at)
         value, value_size, at = _field(data, at)
-        headers = _headers(data, at) if rest <= MAX_RECORD_BYTES and data[at] else []
+        headers = _headers(data, at) if whole and data[at] else []
         stamp = appended or timestamp + delay
-        yield Record(offset + index, stamp, key, value, headers, size, value_size)
+        run.append(Record(offset + index, stamp, key, value, headers, size, value_size))
+        if (room := room - size) < 0:
+            yield run
+            run, room = [], _RUN_BYTES
+    yield run
+
+
+def _old_record(old: Any) -> Record:
+    size = len(old.value or b"")
+    return Record(old.offset, old.timestamp or -1, old.key, old.value, [], size, size)
+
+
+def _read_cut(read: Callable[[int], bytes], size: int) -> bytes:
+    data = read(MAX_RECORD_BYTES)
+    for left in range(size - MAX_RECORD_BYTES, 0, -(1 << 20)):
+        read(min(left, 1 << 20))
+    return data
 
 
 def _field(data: bytes, at: int) -> tuple[bytes | None, int, int]:

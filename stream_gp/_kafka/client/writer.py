@@ -1,7 +1,7 @@
 """Writes records, and knows whether each one arrived."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
@@ -35,10 +35,13 @@ class Writer:
     """With a transactional id, making one fences every earlier writer of that id.
 
     Close it after any error: the client carries an aborted transaction's state into the next.
+    `packed` is several times quicker, but needs topics that take batches of 64 KiB.
     """
 
-    def __init__(self, settings: KafkaSettings, transactional_id: str | None = None) -> None:
-        self._timeout = settings.timeout
+    def __init__(
+        self, settings: KafkaSettings, transactional_id: str | None = None, packed: bool = False
+    ) -> None:
+        self._timeout, self._packed = settings.timeout, packed
         self._producer = connect(
             KafkaProducer,
             settings,
@@ -54,6 +57,8 @@ class Writer:
             # A transaction that closely follows another must retry while the broker ends the first.
             retry_backoff_ms=5,
         )
+        if packed:
+            self._producer._sender._can_split = lambda *_: False  # that takes a future a record
         if transactional_id:
             try:
                 with translated(f"take over {transactional_id}", SMALL_CLUSTER):
@@ -91,21 +96,44 @@ class Writer:
             within(self._timeout, self._producer.commit_transaction)
 
     def send(self, outputs: Iterable[Output]) -> int:
-        """Return, with the offset of the last, when the broker has every record."""
+        """Return when the broker has every record, with the last one's offset unless `packed`."""
         send, size, due = self._producer.send, 0, time.monotonic() + _WINDOW_SECONDS
         sent: list[Any] = []
+        appenders: dict[tuple[str, int], Callable[..., Any]] = {}
         with translated("write"):
             try:
                 for topic, partition, key, value, timestamp, headers in outputs:
                     if size > _WINDOW_BYTES or time.monotonic() > due:
                         self._confirm(sent)
                         sent, size, due = [], 0, time.monotonic() + _WINDOW_SECONDS
+                    size += len(value or b"")
+                    append = appenders.get((topic, partition))
+                    if append and append(timestamp, key, value, headers):
+                        continue
                     given = _NULL if key is None else key
                     sent.append(send(topic, value, given, headers, partition, timestamp))
-                    size += len(value or b"")
+                    if self._packed:
+                        appenders[topic, partition] = self._appender(
+                            TopicPartition(topic, partition)
+                        )
             finally:
                 self._confirm(sent)
         return int(sent[-1].value.offset) if sent else -1
+
+    def _appender(self, partition: TopicPartition) -> Callable[..., Any]:
+        """Adds records to the batch that was just begun, until it is full or on its way.
+
+        The client's `send` spends most of its time on checks and on a future for each record. The
+        future of the batch's first record tells how they all fared.
+        """
+        accumulator = self._producer._accumulator
+        lock, queue = accumulator._tp_lock(partition), accumulator._batches[partition]
+
+        def append(*record: Any) -> Any:
+            with lock:
+                return queue and queue[-1].records.append(*record)
+
+        return append
 
     def _confirm(self, sent: list[Any]) -> None:
         # A flush, and a commit too, succeeds though a record failed. Only its future tells.
