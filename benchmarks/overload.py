@@ -1,4 +1,4 @@
-"""What hostile and heavy feeds cost a worker: `python -m benchmarks.overload`.
+"""What heavy feeds cost a worker: `python -m benchmarks.overload`.
 
 It starts its own broker. Each worker has the default settings, and cannot have more than 2 GiB.
 """
@@ -12,7 +12,8 @@ import numpy as np
 
 from benchmarks.service import topic
 from tests.support.broker import Broker
-from tests.support.service import CAPPED, laser_feed, series, tracked_feed, until, value
+from tests.support.service import laser_feed, tracked_feed
+from tests.support.workers import CAPPED, series, until, value
 
 
 def send(site, records, count, **options):
@@ -56,7 +57,7 @@ def floods(broker):
 
     unlabelled = laser_feed([f"key-{n}" for n in range(28)], labelled=False)
     memory(broker, "28 keys of unlabelled scans", unlabelled, 28 * 4000)
-    memory(broker, "2,000 keys of 1,024 dimensions", keys(1024), 2000)
+    memory(broker, "200 keys of 1,024 dimensions", keys(1024), 200)
     memory(broker, "20,000 keys of one point", keys(2), 20_000)
 
 

@@ -23,7 +23,8 @@ from benchmarks import peers
 from stream_gp import datasets
 from stream_gp.datasets._records import to_records
 from tests.support.broker import Broker
-from tests.support.service import Site, series, until
+from tests.support.service import Site
+from tests.support.workers import series, until
 
 # The loops get the worker's tuning: these options, and its settings for the garbage collector.
 CONSUMER = {"isolation_level": "read_committed", "metrics_enabled": False, "max_poll_records": 5000}

@@ -175,8 +175,8 @@ class Worker:
 
     def _silence(self) -> float:
         """The longest time for which a partition's leader has not answered."""
-        now = time.monotonic()
-        return max((now - claim.cursor.heard for claim in list(self._claims.values())), default=0)
+        heard = (claim.cursor.heard for claim in list(self._claims.values()))
+        return self._beat - min(heard, default=self._beat)
 
     def _is_connected(self) -> bool:
         return not self._lookout.trouble and self._silence() < self._session.settings.timeout

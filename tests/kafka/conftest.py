@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-pytest.register_assert_rewrite("tests.support.service")
+pytest.register_assert_rewrite("tests.support.service", "tests.support.workers")
 
 from tests.support import require  # noqa: E402
 from tests.support.broker import HOW_TO_GET, Broker, available  # noqa: E402

@@ -13,7 +13,8 @@ import msgspec
 import zstandard
 
 from tests.support.broker import Broker
-from tests.support.service import STREAM_GP, Site, feed, series
+from tests.support.service import Site, feed
+from tests.support.workers import STREAM_GP, series
 
 FIXTURES = Path(__file__).parent / "fixtures"
 GAUGES = ("cumulative_mistakes", "waiting_bags")

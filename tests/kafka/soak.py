@@ -23,7 +23,8 @@ from threading import Event
 from kafka import errors
 
 from tests.support.broker import Brokers
-from tests.support.service import STREAM_GP, Site, feed, tracked_feed, until
+from tests.support.service import Site, feed, tracked_feed
+from tests.support.workers import STREAM_GP, until
 
 PARTITIONS = 3
 WORKER = "--session-timeout=3", "--snapshot-interval=1", "--timeout=9"

@@ -11,7 +11,8 @@ from msgspec.structs import astuple
 
 from stream_gp._kafka.client import Membership, Output, Reader, Writer
 from stream_gp._kafka.errors import BrokerError, Halt
-from tests.support.service import feed, series, until
+from tests.support.service import feed
+from tests.support.workers import series, until
 
 
 def values(site):

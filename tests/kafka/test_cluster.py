@@ -7,7 +7,8 @@ import pytest
 from stream_gp._kafka.client import Cluster, Reader
 from tests.support import require
 from tests.support.broker import HOW_TO_GET, Brokers, available
-from tests.support.service import feed, until, value
+from tests.support.service import feed
+from tests.support.workers import until, value
 
 KEYS = "abcdef"
 COORDINATORS = "__transaction_state", "__consumer_offsets"

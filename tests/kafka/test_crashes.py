@@ -9,7 +9,8 @@ from stream_gp._kafka.client import Writer
 from stream_gp._kafka.errors import BrokerError
 from stream_gp._kafka.partition import Partition
 from stream_gp._settings import ModelSettings
-from tests.support.service import Reference, feed, series, tracked_feed, until
+from tests.support.service import Reference, feed, tracked_feed
+from tests.support.workers import series, until
 
 KEYS = "abcdef"  # they fall on all of three partitions
 HASTY = ["--session-timeout=3", "--snapshot-interval=0.3"]

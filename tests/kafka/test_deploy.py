@@ -13,7 +13,7 @@ import yaml
 from stream_gp._kafka.settings import KafkaSettings
 from stream_gp._settings import MetricsSettings, resolve, variable
 from tests.support import require
-from tests.support.service import series, until
+from tests.support.workers import series, until
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 

@@ -7,7 +7,8 @@ import pytest
 
 from stream_gp._kafka.partition import Partition
 from stream_gp._pipeline import Pipeline
-from tests.support.service import feed, laser_feed, series, tracked_feed, until, value
+from tests.support.service import feed, laser_feed, tracked_feed
+from tests.support.workers import series, until, value
 
 
 def predicted(worker, key):

@@ -7,7 +7,8 @@ import pytest
 from stream_gp._archive import pack
 from stream_gp._kafka import state
 from stream_gp._kafka.session import connect
-from tests.support.service import Reference, feed, series, until
+from tests.support.service import Reference, feed
+from tests.support.workers import series, until
 
 RECOVER = "`stream-gp model recover --topic"
 

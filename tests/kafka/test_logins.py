@@ -21,7 +21,8 @@ from stream_gp._kafka.client import Cluster
 from stream_gp._kafka.settings import KafkaSettings
 from tests.support import require
 from tests.support.broker import HOW_TO_GET, Broker, available, free_port
-from tests.support.service import feed, until
+from tests.support.service import feed
+from tests.support.workers import until
 
 SECRET = "dummy-s3cret"
 PORTS = {name: free_port() for name in ("SASL_PLAINTEXT", "BEHIND", "front", "kdc")}

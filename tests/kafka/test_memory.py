@@ -8,7 +8,8 @@ import pytest
 from stream_gp._kafka.budget import Budget
 from stream_gp._kafka.client import default_partition
 from stream_gp._kafka.rejected import REASON
-from tests.support.service import CAPPED, Reference, laser_feed, series, until, value
+from tests.support.service import Reference, laser_feed
+from tests.support.workers import CAPPED, series, until, value
 
 TOTALS = "cumulative_mistakes", "waiting_bags", "models"
 

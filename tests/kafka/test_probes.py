@@ -8,7 +8,8 @@ from kafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAs
 from stream_gp._kafka.client import Cluster, Reader
 from stream_gp._kafka.errors import BrokerError
 from stream_gp._pipeline import Pipeline
-from tests.support.service import feed, until, value
+from tests.support.service import feed
+from tests.support.workers import until, value
 
 
 def test_a_worker_is_not_ready_before_it_holds_all_of_its_partitions(site):

@@ -12,7 +12,7 @@ from kafka import KafkaConsumer
 from tests.support import require
 from tests.support.broker import HOW_TO_GET, available, free_port
 from tests.support.manual import ROOT, activated, blocks
-from tests.support.service import until
+from tests.support.workers import until
 
 
 def test_a_real_laser_log_goes_through_kafka_to_prometheus(data, tmp_path):

@@ -2,7 +2,8 @@ import json
 from contextlib import closing
 
 from stream_gp._kafka.client import Output, Writer
-from tests.support.service import feed, series
+from tests.support.service import feed
+from tests.support.workers import series
 
 BAD = [
     b"not JSON",

@@ -19,7 +19,7 @@ from stream_gp._ros.readings import Mountings
 from tests.support import ros
 from tests.support.prometheus import fetch
 from tests.support.ros import T0
-from tests.support.service import STREAM_GP, Process, series, until
+from tests.support.workers import STREAM_GP, Process, series, until
 
 
 class Thread:

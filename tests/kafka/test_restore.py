@@ -8,7 +8,8 @@ from kafka.record.default_records import DefaultRecordBatch
 from stream_gp._kafka import partition, restore
 from stream_gp._kafka.client import Cluster, Reader, Writer
 from tests.kafka.make_states import FIXTURES, load
-from tests.support.service import Reference, feed, series, until, value
+from tests.support.service import Reference, feed
+from tests.support.workers import series, until, value
 
 
 def abandon_a_transaction(site):

@@ -12,7 +12,7 @@ import numpy as np
 from stream_gp import datasets
 from tests.support import ros
 from tests.support.manual import ROOT, activated, blocks
-from tests.support.service import until
+from tests.support.workers import until
 
 PAGE = ROOT / "docs/ros.md"
 TOUR, LIVE = 1300, 500  # scans, four a second

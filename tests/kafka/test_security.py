@@ -14,7 +14,8 @@ from stream_gp._kafka.settings import KafkaSettings
 from tests.support import require
 from tests.support.broker import HOW_TO_GET, Broker, available, free_port, jars
 from tests.support.prometheus import fetch
-from tests.support.service import Site, feed, until
+from tests.support.service import Site, feed
+from tests.support.workers import until
 
 PASSWORD, KEY_PASSWORD = "sasl-s3cret", "key-s3cret"
 MODULES = "org.apache.kafka.common.security"

@@ -6,7 +6,8 @@ import time
 import pytest
 
 from tests.support.prometheus import fetch
-from tests.support.service import STREAM_GP, Reference, feed, series, until, value
+from tests.support.service import Reference, feed
+from tests.support.workers import STREAM_GP, series, until, value
 
 
 def test_sigterm_stores_everything_and_counters_start_again_from_zero(site):
