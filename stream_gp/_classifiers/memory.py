@@ -34,7 +34,7 @@ class Memory:
     def put(self, slot: int, points: Floats, label: int, importance: float) -> None:
         seen = self.seen
         while not put(self.points, self.metadata, self.unit, slot, seen, points, label, importance):
-            self._reserve(slot + 1, len(points))
+            self.reserve(slot + 1, len(points))
         self.seen += 1
 
     def fit(self, points: Floats, coordinates: int) -> Floats:
@@ -52,7 +52,7 @@ class Memory:
 
     def put_in_turn(self, points: Floats, starts: Ints, labels: Ints) -> None:
         """Store many bags, each over the oldest."""
-        self._reserve(self.seen + len(labels), int((starts[1:] - starts[:-1]).max()))
+        self.reserve(self.seen + len(labels), int((starts[1:] - starts[:-1]).max()))
         _put_in_turn(self.points, self.metadata, self.unit, self.seen, points, starts, labels)
         self.seen += len(labels)
 
@@ -112,7 +112,7 @@ class Memory:
         self.points = np.zeros((*used.shape, dimension))
         self.points[used] = points
 
-    def _reserve(self, slots: int, width: int) -> None:
+    def reserve(self, slots: int, width: int) -> None:
         old_slots, old_width, dimension = self.points.shape
         slots = min(old_slots if slots <= old_slots else 2 * slots, self.capacity)
         old_slots = min(old_slots, slots)  # `fit` may have ended the capacity

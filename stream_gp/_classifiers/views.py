@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from stream_gp._classifiers import search
+from stream_gp._classifiers import search, view_store
 from stream_gp._classifiers.memory import Memory
-from stream_gp._compiled import Bits, Floats, Ints, Records, kernel
+from stream_gp._compiled import Bits, Floats, Ints, Records
 from stream_gp._geometry import shapes
 from stream_gp._geometry.frame import deviations
 from stream_gp._geometry.pools import Encoder
@@ -18,7 +18,6 @@ from stream_gp._state import fill, like
 from stream_gp._winnow import votes
 
 _TOLERANCE = 0.3  # in units of length: how far apart points may be and still explain each other
-_SPARE_AMONG = 127  # slots that are searched for a view to replace
 _MAX_COORDINATES = 1 << 23  # of all views: 64 MB, which by default binds above 32 dimensions
 _ISOTROPIC = 4.0  # axes whose spreads are within this factor are taken to share a unit
 
@@ -100,28 +99,23 @@ class Views:
             points = memory.fit(points, _MAX_COORDINATES)
             bits = bits if len(points) == len(query.points) else pool.encode(points)
         if slot >= memory.capacity:
-            slot = (
-                -1
-                if candidates is None
-                else _repeated(candidates, self.weights, self.metric, label)
-            )
-            slot = (
-                slot
-                if slot >= 0
-                else _spare(memory.metadata[: memory.held], len(self.records), memory.seen)
-            )
-        memory.put(slot, points, label, weight)
-        if slot >= len(self.weights):
-            more = len(memory.metadata) - len(self.weights)
+            slot = -1
+            if candidates is not None:
+                slot = view_store.repeated(candidates, self.weights, self.metric, label)
+        while not view_store.keep(
+            memory.points, memory.metadata, memory.unit, self.weights, self.signatures,
+            memory.capacity, memory.seen, len(self.records), slot, points, bits, label, weight,
+        ):  # fmt: skip
+            memory.reserve(slot + 1, len(points))
+            more = max(len(memory.metadata) - len(self.weights), 0)
             self.weights = np.pad(self.weights, (0, more))
             self.signatures = np.pad(self.signatures, ((0, more), (0, 0)))
-        self.weights[slot] = 1.0
-        search.sign(bits, self.signatures[slot])
+        memory.seen += 1
 
     def encode(self, pool: Encoder) -> Bits:
         """Sign every view anew, and return their bits by slot."""
         bits = pool.encode_bags(*self.memory.bags(np.arange(self.memory.held)))
-        _sign_all(bits, self.signatures)
+        view_store.sign_all(bits, self.signatures)
         return bits
 
     def rescale(self, slots: Ints, origin: Floats, width: Floats) -> None:
@@ -185,34 +179,3 @@ class Views:
         fill(self.records, what, misled=state.misled, truth=state.truths, run=state.runs)
         self.axes = like(state.axes, np.ones((2, len(self.memory.unit))), "the views' axes")
         self.signatures = np.zeros((held, search.SIGNATURE + 1), np.uint64)
-
-
-@kernel
-def _sign_all(bits: Bits, signatures: np.ndarray) -> None:
-    for slot in range(len(bits)):
-        search.sign(bits[slot], signatures[slot])
-
-
-@kernel
-def _repeated(candidates: Records, weights: Floats, metric: Floats, label: int) -> int:
-    """The slot of the view that a new one would only repeat, or -1."""
-    best = votes.cast(candidates, weights, metric, True).argmax()
-    return (
-        int(candidates[best]["slot"])
-        if best < len(candidates) and candidates[best]["label"] == label
-        else -1
-    )
-
-
-@kernel
-def _spare(metadata: Records, labels: int, seen: int) -> int:
-    """Among some slots, taken in turn, the oldest view of the commonest label."""
-    counts, oldest = np.zeros(labels, np.int64), np.zeros(labels, np.int64)
-    slot = seen * _SPARE_AMONG % len(metadata)
-    for _ in range(min(_SPARE_AMONG, len(metadata))):
-        label = metadata[slot]["label"]
-        if counts[label] == 0 or metadata[slot]["stamp"] < metadata[oldest[label]]["stamp"]:
-            oldest[label] = slot
-        counts[label] += 1
-        slot = slot + 1 if slot + 1 < len(metadata) else 0
-    return int(oldest[counts.argmax()])

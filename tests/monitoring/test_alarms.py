@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+from river.drift import PageHinkley
 
 from benchmarks import alarms as feeds
 from stream_gp._classifiers.base import Verdict
@@ -61,6 +62,16 @@ def test_a_rise_in_violations_alarms_with_no_labels():
 
 def test_a_steady_feed_of_correlated_frames_is_quiet():
     assert feeds.alarms(feeds.STEADY["patterns x10, 5% label noise"](5), 20_000) == []
+
+
+def test_the_test_agrees_with_rivers():
+    ours = Alarm(slack=0.05, threshold=1.0)
+    rivers, fired = PageHinkley(1, 0.05, 1.0, alpha=1.0, mode="up"), 0
+    for value in np.random.default_rng(0).random(2000).tolist():
+        rivers.update(value)
+        assert ours._test([value]) == rivers.drift_detected
+        fired += rivers.drift_detected
+    assert fired > 5
 
 
 def test_only_a_worsening_alarms():

@@ -1,10 +1,10 @@
 """An alarm on a rising signal, calibrated to how much the feed itself wanders."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
-from river.drift import PageHinkley
 
 BLOCK = 25  # the bags or labels behind each value
 
@@ -24,10 +24,10 @@ class Tuning(NamedTuple):
 
 
 class Alarm(msgspec.Struct, dict=True):
-    """River's Page-Hinkley test, which detects increases only.
+    """The Page-Hinkley test, which detects increases only.
 
-    Its fixed settings would suit one feed only, as correlated frames go wrong in bursts. So it is
-    often set again from the history, which is also how it is restored.
+    Fixed settings would suit one feed only, as correlated frames go wrong in bursts. So it is
+    often set again and run over the history, for which river's own class is too slow.
     """
 
     age: int = 0
@@ -41,9 +41,21 @@ class Alarm(msgspec.Struct, dict=True):
         self._replay()
 
     def _replay(self) -> None:
-        self._detector = PageHinkley(1, self.slack, self.threshold, alpha=1.0, mode="up")
-        for value in self.history:
-            self._detector.update(value)
+        self._sums = 0, 0.0, 0.0
+        self._test(self.history)
+
+    def _test(self, values: Iterable[float]) -> bool:
+        """Whether, after these values, the summed rise over the mean is above the threshold."""
+        (count, mean, rise), slack, threshold = self._sums, self.slack, self.threshold
+        for value in values:
+            if rise > threshold:  # only under the new settings, so the test just starts again
+                count, mean, rise = 0, 0.0, 0.0
+            count += 1
+            mean += (value - mean) / count
+            rise += value - mean - slack
+            rise = rise if rise > 0 else 0.0
+        self._sums = count, mean, rise
+        return rise > threshold
 
     def update(self, value: float, tuning: Tuning) -> bool:
         """Take one value, and say whether it raises the alarm."""
@@ -53,8 +65,7 @@ class Alarm(msgspec.Struct, dict=True):
         self.history.append(value)
         self.total += value
         self.squares += value * value
-        self._detector.update(value)
-        if self._detector.drift_detected:
+        if self._test((value,)):
             self._start_again()
             return True
         if len(self.history) % _REFIT == 0:
