@@ -28,7 +28,7 @@ _HOMES = {
     "load": "_storage",
     "save": "_storage",
 }
-_MODULES = ("coherency", "compat", "datasets", "encoders", "regions", "theory")
+_MODULES = ("coherency", "datasets", "encoders", "regions", "theory")
 
 
 def __getattr__(name: str) -> Any:

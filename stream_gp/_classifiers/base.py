@@ -9,8 +9,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from river import base
 
+from stream_gp._classifiers.batch import BatchClassifier
 from stream_gp._classifiers.explain import Explanation, Sketch
 from stream_gp._classifiers.memory import Memory
 from stream_gp._classifiers.pooled import PooledModel
@@ -44,7 +44,7 @@ class Verdict(NamedTuple):
     runner_up: tuple[Any, float] | None = None  # the likeliest landmark; the threshold it reaches
 
 
-class BagClassifier(PooledModel, base.Classifier):
+class BagClassifier(PooledModel, BatchClassifier):
     """A classifier of bags, over the occupancy of a pool of regions."""
 
     def __init__(
@@ -176,9 +176,6 @@ class BagClassifier(PooledModel, base.Classifier):
 
     @abstractmethod
     def _check_label(self, label: Any) -> Any: ...
-
-    @abstractmethod
-    def _probabilities(self, points: Floats) -> dict[Any, float]: ...
 
     @abstractmethod
     def _answer(self, points: Floats) -> Any:
