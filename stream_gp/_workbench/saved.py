@@ -15,9 +15,10 @@ from stream_gp._read_options import ReadOptions
 from stream_gp._settings import ModelSettings
 from stream_gp._state.model_file import CLASSIFIER
 from stream_gp._storage import ModelFile
+from stream_gp.datasets._labels import is_truth
 
 # The options that decide which bag a scan becomes. A model needs the ones that it learned with.
-_SHAPING = ("north_up", "untracked", "max_range", "emit", "height_band")
+_SHAPING = ("north_up", "max_range", "emit", "height_band")
 
 
 def save(pipeline: Pipeline, key: bytes | None, options: ReadOptions, path: Path) -> None:
@@ -46,6 +47,15 @@ class SavedModel:
     @cached_property
     def _learner(self) -> Learner | None:
         return Learner.restore(self.file.parts) if CLASSIFIER in self.file.parts else None
+
+    @cached_property
+    def _site(self) -> TrackedSite | None:
+        return TrackedSite.restore(self.file.parts) if self.file.tracked else None
+
+    @property
+    def _landmarks(self) -> list[Any]:
+        holders = (each for each in (self._site, self._learner) if each is not None)
+        return list(dict.fromkeys(name for each in holders for name in each.landmarks))
 
     @property
     def _features(self) -> list[str]:
@@ -84,6 +94,8 @@ class SavedModel:
         if self.file.settings.get("signature_mapping", "values") != "values":
             own["emit"] = "signature"
         own["untracked"] = not self.file.tracked
+        if any(isinstance(name, str) and is_truth(name) for name in self._landmarks):
+            own["labels"] = "names"  # or a file with only 0 and 1 of them would be true and false
         inherited = {name: value for name, value in own.items() if name not in given}
         headings = (
             [] if tuple(self._features) == positional(len(self._features)) else self._features
@@ -102,13 +114,11 @@ class SavedModel:
             "classifier": settings.pop("classifier", "landmark"),
             "tracked": self.file.tracked,
             "threshold": settings.pop("threshold"),
-            "landmarks": [],
+            "landmarks": self._landmarks,
         }
-        if self.file.tracked:
-            site = TrackedSite.restore(self.file.parts)
-            facts |= {"landmarks": [*site.landmarks], "scans": site.scans, "robots": [*site.robots]}
+        if site := self._site:
+            facts |= {"scans": site.scans, "robots": [*site.robots]}
         if learner := self._learner:
-            facts["landmarks"] = list(dict.fromkeys([*facts["landmarks"], *learner.landmarks]))
             facts |= {"bags_learned": learner.bags_learned, "dimension": learner.dimension}
             facts |= {"features": self._features, "parameters": _parameters(learner)}
         encoders = [type(step).__name__ for step in self.file.encoders]

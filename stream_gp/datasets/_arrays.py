@@ -9,7 +9,7 @@ from scipy import sparse
 from stream_gp import _events as events
 from stream_gp._read_options import ReadOptions
 from stream_gp.datasets._labels import is_truth, truth_of
-from stream_gp.datasets._source import Origin, Source, quoted
+from stream_gp.datasets._source import Origin, Source, misnumbered, quoted
 from stream_gp.datasets._spool import Piece, gather
 
 ARRAY_OPTIONS = frozenset({"id_prefix", "robot", "labels", "ignore_column", "drop_missing"})
@@ -75,6 +75,8 @@ def _bags(origin: Origin, arrays: dict[str, Any]) -> list[_Bag]:
     for what, values in (("labels", labels), ("ids", ids)):
         if values is not None and len(values) != len(arrays):
             raise origin.error(None, f"there are {len(values)} {what} for {len(arrays)} bags")
+    if labels and not ids and (names := misnumbered(list(arrays))):
+        origin.warn(None, f"{names}, and the labels are given to the bags in that order")
     return list(zip(ids or arrays, arrays.values(), labels or [""] * len(arrays), strict=True))
 
 

@@ -4,7 +4,7 @@ import heapq
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
@@ -12,13 +12,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stream_gp._codecs.messages import decode
-from stream_gp._events import Bag, BagLabel, RefusedError
+from stream_gp._events import Bag, BagLabel, GivenLabel, RefusedError
 from stream_gp._read_options import ReadOptions
 from stream_gp._settings import flag
 from stream_gp.datasets._formats import Format, claimed, formats, recognise
 from stream_gp.datasets._label_file import LabelFile
+from stream_gp.datasets._labels import is_truth
+from stream_gp.datasets._numbers import is_number
 from stream_gp.datasets._records import Item, Verbatim
-from stream_gp.datasets._source import InputError, Progress, Source, natural_order
+from stream_gp.datasets._source import InputError, Progress, Source, natural_order, quoted
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".tra", ".tes")
 _NOT_DATA = re.compile(
@@ -32,6 +34,7 @@ class _File:
     source: Source  # a pipe's can be read only once; any other is opened afresh for each reading
     format: Format
     name: str  # of its robot, and what keeps its ids apart from another file's
+    labels: set[GivenLabel] = field(default_factory=set)  # those that it has given
 
     def read(self, options: ReadOptions, quiet: bool = False) -> Iterator[Item]:
         source = self.source
@@ -49,24 +52,32 @@ def read_feed(
     files = [file for path in paths for file in _files(Source(path, progress), options)]
     _check_options(files, options)
     _name_apart(files, options)
-    if not options.label_file:
-        yield from _merged(files, options)
-        return
-    intervals = LabelFile(options.label_file, options)
-    yield from intervals.apply(_merged(files, options), files[0].name if len(files) == 1 else "")
-    intervals.note_unused()
+    intervals = LabelFile(options.label_file, options) if options.label_file else None
+    several = len(files) > 1
 
+    def items(file: _File) -> Iterator[Item]:
+        own = _with_ids(file, options, several)
+        return intervals.apply(own, file.name) if intervals else own
 
-def _merged(files: list[_File], options: ReadOptions) -> Iterator[Item]:
-    if len(files) == 1:
-        yield from _with_ids(files[0], options, several=False)
-        return
-    starts = ((file, _first_time(file, options)) for file in files)
+    starts = ((file, _first_time(file, options) if several else None) for file in files)
     for _, group in groupby(starts, lambda pair: pair[1] is not None):
-        streams = [_timed(_with_ids(file, options), start) for file, start in group]
-        yield from (
-            item for _, item in heapq.merge(*streams, key=itemgetter(0)) if item is not None
-        )
+        streams = [_timed(items(file), start) for file, start in group]
+        merged = heapq.merge(*streams, key=itemgetter(0))
+        yield from (item for _, item in merged if item is not None)
+    if intervals:
+        intervals.note_unused()
+    if not options.labels:
+        _note_unlike_labels(files)
+
+
+def _note_unlike_labels(files: list[_File]) -> None:
+    """Each file's labels are judged alone, so `1` may be true in one and a name in another."""
+    truths = [file for file in files if file.labels and file.labels <= {True, False}]
+    names = [label for file in files for label in file.labels if isinstance(label, str)]
+    alike = [name for name in names if is_truth(name) or is_number(name)]
+    if truths and alike:
+        remark = f"its labels were read as true and false, but {quoted(min(alike))} in another file"
+        truths[0].source.warn(None, f"{remark} as a name; --labels names reads them alike")
 
 
 def _files(source: Source, options: ReadOptions) -> list[_File]:
@@ -140,10 +151,12 @@ def _name_apart(files: list[_File], options: ReadOptions) -> None:
             file.name = "/".join(parts[-depth:])
 
 
-def _with_ids(file: _File, options: ReadOptions, several: bool = True) -> Iterator[Item]:
+def _with_ids(file: _File, options: ReadOptions, several: bool) -> Iterator[Item]:
     """A robot's ids are its own. Other bags' ids get their file's name, if there are several."""
     for item in file.read(options):
         if isinstance(item, Bag | BagLabel):
+            if item.label is not None:
+                file.labels.add(item.label)
             prefix = options.id_prefix + (f"{file.name}/" if several and item.robot is None else "")
             yield replace(item, id=f"{prefix}{item.id}") if prefix else item
         else:

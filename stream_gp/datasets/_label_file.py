@@ -121,6 +121,9 @@ def _rows(source: Source, top: int, header: list[str], delimiter: str) -> Iterat
     for name in columns:
         if header.count(name) > 1:
             raise source.error(top, f"there are two columns named {name}")
+    if "robot" not in header and (near := [name for name in header if "robot" in name]):
+        remark = f"the column {quoted(near[0])} is not headed robot, so each row is for every robot"
+        source.warn(top, remark)
     width = max(place for place, name in enumerate(header, 1) if name in columns)
     below = (line for line in source if line[0] > top and not line[1].startswith("#"))
     for number, cells in _split(source, below, delimiter, strict=True):

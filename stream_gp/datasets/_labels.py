@@ -17,7 +17,7 @@ _TRUTH |= dict.fromkeys(["0", "-1", "false", "no", "negative", "neg", "f", "n", 
 _TRUTH |= dict.fromkeys(["wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"], True)
 _FALSE = ("false", "falsch", "faux", "falso", "onwaar")
 _TRUTH |= dict.fromkeys(_FALSE, False)
-_NEGATIONS = ("0", "-1", "no", "negative", "background")
+_NEGATIONS = ("0", "-1", "no", "none", "negative", "background")
 
 
 def is_truth(text: str) -> bool:

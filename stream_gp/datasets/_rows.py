@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
@@ -74,18 +73,6 @@ def _column_order(origin: Origin, names: list[str], headings: list[str]) -> list
             listed = [", ".join(map(quoted, each[:8])) for each in (names, headings)]
             origin.warn(None, "taking the columns {} for {}, in that order".format(*listed))
     return list(range(len(names)))
-
-
-def note_numbering(origin: Origin, titles: list[str]) -> None:
-    """A row's readings are taken as they stand, but sorting headings as text puts r10 before r2."""
-    numbered = [re.fullmatch(r"(\D*)(\d+)", title) for title in titles]
-    for one, other in pairwise(filter(None, numbered)):
-        if one[1] == other[1] and int(one[2]) > int(other[2]):
-            remark = f"{quoted(one[0])} stands before {quoted(other[0])}"
-            origin.warn(
-                None, f"{remark}, and the columns are read in the order in which they stand"
-            )
-            return
 
 
 def unfolded(

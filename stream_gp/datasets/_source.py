@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -184,6 +185,15 @@ def natural_order(path: Path) -> list[str | int]:
     """So that run2 comes before run10."""
     parts = re.split(r"([0-9]+)", path.name)
     return [int(part) if i % 2 else part for i, part in enumerate(parts)]
+
+
+def misnumbered(names: list[str]) -> str | None:
+    """Says where the numbers in some names fall, as when sorting as text puts r10 before r2."""
+    numbered = filter(None, (re.fullmatch(r"(\D*)(\d+)", name) for name in names))
+    for one, other in pairwise(numbered):
+        if one[1] == other[1] and int(one[2]) > int(other[2]):
+            return f"{quoted(one[0])} stands before {quoted(other[0])}"
+    return None
 
 
 def quoted(text: str) -> str:

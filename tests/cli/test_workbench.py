@@ -222,3 +222,13 @@ def test_a_mistake_gives_one_line(summary, command, options, cause):
     message, out, _ = command(f"evaluate noise.csv {options}")
     assert cause in message
     assert not out
+
+
+def test_a_held_out_file_with_only_two_of_the_numbered_classes_keeps_their_names(summary):
+    rows = [f"{n},{n % 3 * 5 + n / 100},{n % 3}" for n in range(30)]
+    Path("train.csv").write_text("\n".join(["bag,x,label", *rows]))
+    Path("test.csv").write_text("\n".join(["bag,x,label", *rows[:2]]))
+    summary("train.csv --save m")
+    held_out = summary("test.csv --load m --no-learning")
+    assert [each["landmark"] for each in held_out["landmarks"]] == ["0", "1"]
+    assert held_out["mistakes"] == 0

@@ -89,3 +89,9 @@ def test_a_small_file_of_large_arrays_is_refused_unread(messages, monkeypatch):
     monkeypatch.setattr("stream_gp.datasets._formats.npz.MOST_BYTES", 100_000)
     with pytest.raises(ValueError, match="more than 1 GiB"):
         messages(written(np.savez_compressed, np.zeros((10_000, 2))))
+
+
+def test_bags_whose_names_were_sorted_as_text_get_a_note(messages, caplog):
+    bags = {name: np.ones((2, 2)) for name in ("bag1", "bag10", "bag2")}
+    assert len(messages(npz(**bags, labels=[0, 0, 1]))) == 3
+    assert "'bag10' stands before 'bag2'" in caplog.text

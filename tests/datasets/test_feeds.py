@@ -101,3 +101,11 @@ def test_blank_lines_take_no_memory_and_have_a_limit(saved, monkeypatch):
         tracemalloc.stop()
     with pytest.raises(ValueError, match="line 1: more than 50,000 blank lines"):
         feed(saved(gzip.compress(b"\n" * 50_001 + TABLE.encode())))
+
+
+def test_a_label_that_is_true_in_one_file_and_a_name_in_another_gets_a_note(saved, caplog):
+    files = [saved(f"bag,x,label\na,1,{n}\nb,2,1\n", f"{n}.csv") for n in (0, 2)]
+    assert [each["label"] for each in feed(*files, labels="names")] == ["0", "1", "2", "1"]
+    assert not caplog.text
+    feed(*files)
+    assert "0.csv: its labels were read as true and false" in caplog.text

@@ -156,3 +156,20 @@ def test_discs_need_a_map_or_another_frame_in_its_place(replay, pose):
     with pytest.raises(ValueError, match=r"only in base_link, odom.*--map-frame"):
         replay(entries, landmark=["dock=1,0,1"])
     assert replay(entries, landmark=["dock=1,0,1"], map_frame="odom")[0]["label"] == "dock"
+
+
+@pytest.mark.parametrize("topic", ["/tf", "/odom"])
+def test_the_footprint_stands_for_the_base_where_nothing_joins_them(replay, topic, caplog):
+    poses = {
+        "/tf": tf(T0, "odom", "base_footprint", x=5),
+        "/odom": odometry(T0, 5, 0, 0, child="base_footprint"),
+    }
+    entries = [("/tf_static", tf(0, "base_link", "laser", x=2)), (topic, poses[topic])]
+    (message,) = replay([*entries, ("/scan", scan(T0, [1]))])
+    assert (message["points"], message["odometry"], caplog.text) == ([[3, 0]], [5, 0, 0], "")
+
+
+def test_a_pose_that_may_be_corrected_is_no_odometry_and_a_note_says_so(replay, caplog):
+    entries = [("/tf", tf(T0, "world", "base_link", x=5)), ("/scan", scan(T0, frame="base_link"))]
+    assert "odometry" not in replay(entries)[0]
+    assert "go without odometry" in caplog.text

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.ros import T0, record, scan
+from tests.support.ros import T0, odometry, record, scan
 
 CLEAN = f"start,end,label\n{T0 + 0.5},{T0 + 2},dock\n{T0 + 4},{T0 + 4},false\n"
 LABELS = [None, "dock", "dock", None, False]
@@ -11,10 +11,9 @@ LABELS = [None, "dock", "dock", None, False]
 @pytest.fixture
 def labels(tmp_path, read):
     """The labels that this table gives to two robots' scans, which are a second apart."""
-    paths = [
-        record(tmp_path / f"{name}.bag", [("/scan", scan(T0 + n)) for n in range(5)])
-        for name in ("r1", "r2")
-    ]
+    entries = [("/odom", odometry(T0 + n, 0, 0, 0, child="laser")) for n in range(5)]
+    entries += [("/scan", scan(T0 + n)) for n in range(5)]
+    paths = [record(tmp_path / f"{name}.bag", entries) for name in ("r1", "r2")]
 
     def labels(text, robot="r1", encoding="utf-8"):
         (tmp_path / "labels.csv").write_text(text, encoding)
@@ -82,3 +81,14 @@ def test_json_lines_are_labelled_by_their_times(tmp_path, read):
     (tmp_path / "labels.csv").write_text(CLEAN)
     messages = read(tmp_path / "feed.jsonl", label_file=str(tmp_path / "labels.csv"))
     assert [each.pop("label", None) for each in messages] == LABELS and messages == lines
+
+
+def test_a_robots_rows_label_its_recording_when_nothing_is_tracked(labels, tmp_path, read):
+    labels(f"start,end,label,robot\n{T0},{T0},dock,r2\n")
+    messages = read(tmp_path, label_file=str(tmp_path / "labels.csv"), untracked=True)
+    assert [each["id"] for each in messages if "label" in each] == ["r2/scan-0"]
+
+
+def test_a_column_that_may_name_the_robot_is_not_ignored_in_silence(labels, caplog):
+    assert labels(f"start,end,label,Robot ID\n{T0},{T0},dock,r2\n")[0] == "dock"
+    assert "'robot id' is not headed robot" in caplog.text

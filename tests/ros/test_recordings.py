@@ -187,12 +187,13 @@ def test_real_recordings(data, read, caplog):
     assert walker[0]["points"][0] == pytest.approx([0.2058 - 0.064, 0], abs=1e-4)
     from_topic = read(data / "ros/walker", odom_topic="/odom")
     assert np.allclose(*([m["odometry"] for m in each] for each in (walker, from_topic)), atol=1e-3)
+    assert not caplog.text
 
     scans, clouds = (read(data / "ros/sick.bag", scan_topic=t) for t in (None, ["/cloud"]))
     assert len(scans) == len(clouds) == 89
     far = [point for point in clouds[0]["points"] if math.hypot(*point) > 0.0501]
     assert np.allclose([p for p in scans[0]["points"] if math.hypot(*p) > 0.0501], far, atol=1e-3)
-    assert not caplog.text
+    assert all("go without odometry" in note for note in caplog.messages)
 
     both = read(data / "ros/two-lasers.bag", scan_topic=["/front_scan", "/rear_scan"])
     assert len(both) == 331 and "give --mounting" in caplog.text

@@ -81,6 +81,8 @@ class Rig:
         if pose is None:
             pose = self._frames.pose(frame, self._base, time)
         if pose is None:
+            pose = self._frames.pose(frame, _twin(self._base), time)
+        if pose is None:
             self._source.warn_once(
                 None,
                 f"no transform joins {frame!r}, the frame of {topic}, to {self._base!r}, so it is "
@@ -134,8 +136,8 @@ class Rig:
         for name in reversed(lineage):
             if name in moving and "odom" not in name.lower():
                 return parents[name], name
-        if on_lineage := [name for name in bases if name in lineage]:
-            return "", on_lineage[0]
+        if base := next((name for name in bases if name in lineage), None):
+            return (parents[twin], twin) if (twin := _twin(base)) in moving else ("", base)
         if len(moving) == 1:  # nothing says how the sensor is mounted on it
             return parents[moving[0]], moving[0]
         fixed = [name for name in lineage if name not in self._frames.courses]
@@ -181,3 +183,9 @@ class Rig:
 def _is_named(frame: str, name: str) -> bool:
     """A robot's frames may have a prefix, as in `r1/base_link`."""
     return frame == name or frame.endswith(f"/{name}")
+
+
+def _twin(frame: str) -> str:
+    """Seen from above, `base_footprint` is `base_link` (REP 120), though no link may say so."""
+    prefix, slash, name = frame.rpartition("/")
+    return prefix + slash + _BASES[name == _BASES[0]] if name in _BASES else frame

@@ -57,6 +57,9 @@ def read_sweeps(source: Source, options: ReadOptions, on_map: bool) -> Iterator[
             unplaced += rig.has_odometry and sweep.odometry is None
             unjoined += len(sweep.views) < len(names)
             yield sweep
+    if options.tracked and not rig.has_odometry:
+        remark = "there is no Odometry topic, and /tf has no link from an odom frame to the robot"
+        source.warn(None, f"{remark}, so the scans go without odometry")
     if unplaced:
         source.warn(None, f"{unplaced:,} of {count:,} scans have no odometry near their stamps")
     if unjoined:
