@@ -68,7 +68,7 @@ def test_a_robot_that_has_fallen_silent_is_marked(pipeline, monitor, url, page):
     monitor.committed(0)
     page.open(url)
     assert "silent" not in page.text("#robots [data-key=r1]")
-    assert "silent 20 s" in page.text("#robots [data-key=r2]")
+    assert "silent 19 s" in page.text("#robots [data-key=r2]")  # from 9.5 s to 29 s
 
 
 def test_an_alarm_opens_at_its_own_address_and_holds_still(depot, change, monitor, url, page):
