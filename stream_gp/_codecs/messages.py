@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 from msgspec import Raw
+from numpy.typing import NDArray
 
 from stream_gp._codecs import fields, foreign, nonfinite, sizes
 from stream_gp._codecs.encoding import encode as encode
@@ -32,6 +33,7 @@ from stream_gp._events import (
 from stream_gp._settings import ModelSettings
 
 _DEFAULTS = ModelSettings()
+_FEW_POINTS = 16  # up to this many, NumPy's own conversion is the fastest
 
 
 # A `Raw` field has a name that senders also use for things of their own, such as `"time": "noon"`.
@@ -183,20 +185,29 @@ def _raw_reading(message: _Message) -> Reading:
 def _points(rows: list[list[float]]) -> Points:
     if not rows:
         return np.empty((0, 0))
-    count, dimension = len(rows), len(rows[0])
-    if not dimension or len(set(map(len, rows))) > 1:
-        raise RefusedError("invalid_points", "the points differ in length, or have no coordinates")
-    flat = np.fromiter(chain.from_iterable(rows), np.float64, count * dimension)
-    return flat.reshape(count, dimension)
+    try:
+        if rows[0] and len(rows) <= _FEW_POINTS:
+            return np.array(rows)
+        (dimension,) = set(map(len, rows))
+        return _floats([*chain.from_iterable(rows)]).reshape(-1, dimension)
+    except ValueError:
+        detail = "the points differ in length, or have no coordinates"
+        raise RefusedError("invalid_points", detail) from None
+
+
+def _floats(values: list[Any]) -> NDArray[np.float64]:
+    """None becomes NaN."""
+    array = np.empty(len(values))
+    try:
+        struct.pack_into(f"{len(values)}d", array.data, 0, *values)  # thrice NumPy's speed
+    except struct.error:
+        return np.fromiter(values, np.float64, len(values))
+    return array
 
 
 def _scan(given: _Scan) -> Scan:
     """Our own names win over ROS's."""
-    ranges = np.empty(len(given.ranges))
-    try:
-        struct.pack_into(f"{len(ranges)}d", ranges.data, 0, *given.ranges)  # thrice NumPy's speed
-    except struct.error:  # a beam is null
-        ranges = np.fromiter(given.ranges, np.float64, len(ranges))
+    ranges = _floats(given.ranges)
     start, step, max_range = given.start, given.step, given.max_range
     first = fields.number(given.angle_min)
     if step is None:

@@ -13,7 +13,7 @@ from stream_gp._kafka.rejected import rejection
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.state import MANIFEST, PART, PROGRESS, Manifest, Progress, Store, digest
 from stream_gp._keys import key_name
-from stream_gp._pipeline import Pipeline, Prediction, Ration, Refusal
+from stream_gp._pipeline import PausedError, Pipeline, Prediction, Ration, Refusal
 from stream_gp._settings import ModelSettings, SettingsError
 from stream_gp._storage import LEARNER_VERSION
 
@@ -43,6 +43,7 @@ class Partition:
         self._session, self._topics, self._store = session, session.topics, store
         self._predictions: list[tuple[bytes | None, bytes, int]] = []  # each with its bag's stamp
         self._rejections: list[Output] = []
+        self._paused: list[Record] = []  # the record that the pipeline has begun, if any
         self._warned = False
 
     def adopt(self, settings: ModelSettings) -> None:
@@ -71,13 +72,21 @@ class Partition:
     def process(self, cursor: Cursor, deadline: float, max_bytes: float, max_output: int) -> None:
         """Take fetched records until the time is up, or the pipeline or the outputs are full."""
         pipeline, models = self.pipeline, len(self.pipeline.models)
-        for record in cursor:
+        name, number, harmless = topic.name, self.number % topic.partitions, stamps.harmless(topic)
+        pipeline.context.should_pause = lambda: time.monotonic() > deadline
+        begun, self._paused = self._paused, []
+        for record in chain(begun, cursor):
             self.records += 1
             self.read_bytes += record.size
             if record.headers and requests.is_marker(record):
                 self.request = record
                 break
-            outcome = self._apply(record)
+            try:
+                outcome = self._apply(record)
+            except PausedError:
+                self.records, self.read_bytes = self.records - 1, self.read_bytes - record.size
+                self._paused = [record]
+                break
             if isinstance(outcome, Prediction):
                 self._predictions.append((record.key, outcome.value, record.timestamp))
                 self.output_bytes += _OUTPUT_BYTES + len(outcome.value)
@@ -86,7 +95,7 @@ class Partition:
             full = pipeline.nbytes > max_bytes or self.output_bytes > max_output
             if full or time.monotonic() > deadline:
                 break
-        self.offset = cursor.offset
+        self.offset = self._paused[0].offset if self._paused else cursor.offset
         if len(pipeline.models) > models and not self._warned:
             self._warn_of_strays(list(pipeline.models)[models:])
 
@@ -127,6 +136,8 @@ class Partition:
         seconds = record.timestamp / 1000 if record.timestamp >= 0 else None
         try:
             outcome = self.pipeline.process(record.key, record.value, seconds)
+        except PausedError:
+            raise
         except Exception as error:
             raise BugError(self.number, record.offset) from error
         if isinstance(outcome, Prediction):

@@ -28,10 +28,18 @@ class Ration(msgspec.Struct, frozen=True):
     growth: bool = True  # if not, labels are scored but not learned, and no robot joins
 
 
+class PausedError(Exception):
+    """The event has been applied in part. Apply it again, before any other, to carry on.
+
+    The state may be stored meanwhile. Where the pauses fall does not affect the outcome.
+    """
+
+
 @dataclass(slots=True)
 class Context:
     settings: ModelSettings
     ration: Ration = field(default_factory=Ration)
-    learning: bool = True
+    learning: bool = True  # if not, labels are scored and teach nothing
     on_scored: OnScored | None = None
+    should_pause: Callable[[], bool] | None = None  # asked between the bags of an interval
     notes: Notes = field(default_factory=Notes)

@@ -24,7 +24,7 @@ from stream_gp._keys import MAX_KEY_BYTES
 from stream_gp._pipeline import checks, labelling, model_files, predicting
 from stream_gp._pipeline.answers import Prediction, Refusal
 from stream_gp._pipeline.build import new_learner
-from stream_gp._pipeline.context import Context, OnScored, Ration
+from stream_gp._pipeline.context import Context, Ration
 from stream_gp._pipeline.meter import Meter
 from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.site import Site
@@ -68,10 +68,10 @@ class Pipeline:
         new_learner(settings)  # settings that make no classifier fail now, not at a record
         self.models: dict[bytes, Site] = {}
         self.lock = threading.Lock()
-        self._context = Context(settings)
+        self.context = Context(settings)
         self._activity = Activity.none()
-        self._meter = Meter(self.models, self._context)
-        self._snapshots = Snapshots(self.models, self._context)
+        self._meter = Meter(self.models, self.context)
+        self._snapshots = Snapshots(self.models, self.context)
 
     # Records
 
@@ -80,7 +80,7 @@ class Pipeline:
     ) -> Prediction | Refusal | None:
         """Decode a record's value, and apply it."""
         try:
-            event = decode(value, self._context.settings)
+            event = decode(value, self.context.settings)
         except RefusedError as error:
             return self.refuse(error.reason, error.detail, key)
         return self.apply(key, event, time)
@@ -91,6 +91,7 @@ class Pipeline:
         """A bag gives a prediction, a bad event a refusal, and any other nothing.
 
         `time` is the record's, in seconds since 1970. It stands for a bag's own if that has none.
+        Raises PausedError only if `context.should_pause` asks for that.
         """
         key = key or DEFAULT_KEY
         try:
@@ -100,15 +101,16 @@ class Pipeline:
                 # Even a refused bag may count toward the site's dimension.
                 self._snapshots.unsaved.add(key)
                 self._activity.touched.add(key)
-                self._meter.count(key, site.vote.dimension)
-                return _HANDLERS[type(event)](site, event, time)
+                kind = type(event)
+                self._meter.count(key, 0 if kind is Interval else site.vote.dimension)
+                return _HANDLERS[kind](site, event, time)
         except RefusedError as error:
             return self.refuse(error.reason, error.detail, key)
 
     def _open_site(self, key: bytes, event: Event, time: float | None) -> Prediction | None:
         """A key whose first event is refused gets no site."""
         self._check_new_key(key)
-        site = Site(key, Model.untrained(self.settings), self._context)
+        site = Site(key, Model.untrained(self.settings), self.context)
         prediction = _HANDLERS[type(event)](site, event, time)
         self.models[key] = site
         self._touch(key)
@@ -142,7 +144,7 @@ class Pipeline:
 
     @property
     def settings(self) -> ModelSettings:
-        return self._context.settings
+        return self.context.settings
 
     def adopt(self, settings: ModelSettings) -> bool:
         """Switch to new settings, if they keep what was learned valid. True if any differ."""
@@ -151,27 +153,10 @@ class Pipeline:
         if self.models and (fixed := [name for name in changed if name not in FREE_SETTINGS]):
             listed = ", ".join(f"{flag(name)}: {old[name]} -> {new[name]}" for name in fixed)
             raise SettingsError(f"the stored models were learned with other settings ({listed})")
-        self._context.settings = settings
+        self.context.settings = settings
         for site in self.models.values():
             site.model.set_threshold(settings.threshold)
         return bool(changed)
-
-    @property
-    def learning(self) -> bool:
-        """If False, labels are scored and teach nothing."""
-        return self._context.learning
-
-    @learning.setter
-    def learning(self, value: bool) -> None:
-        self._context.learning = value
-
-    @property
-    def on_scored(self) -> OnScored | None:
-        return self._context.on_scored
-
-    @on_scored.setter
-    def on_scored(self, callback: OnScored | None) -> None:
-        self._context.on_scored = callback
 
     # Memory
 
@@ -182,11 +167,11 @@ class Pipeline:
 
     @property
     def ration(self) -> Ration:
-        return self._context.ration
+        return self.context.ration
 
     @ration.setter
     def ration(self, ration: Ration) -> None:
-        self._context.ration, most = ration, ration.waiting_bytes
+        self.context.ration, most = ration, ration.waiting_bytes
         with self.lock:
             for key, site in self.models.items():
                 if most is not None and site.join.nbytes > most:
@@ -213,7 +198,7 @@ class Pipeline:
                 self._check_new_key(key)
             elif not self.ration.new_keys:
                 raise RefusedError("over_budget", "the worker has no memory for a seeded model")
-            site = model_files.seeded_site(key, data, self._context)
+            site = model_files.seeded_site(key, data, self.context)
         except RefusedError as error:
             return self.refuse(error.reason, error.detail, key)
         self.reset(key)

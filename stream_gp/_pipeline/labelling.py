@@ -13,6 +13,7 @@ from stream_gp._events import (
     Scan,
 )
 from stream_gp._pipeline import checks
+from stream_gp._pipeline.context import PausedError
 from stream_gp._pipeline.counts import kind_of_mistake
 from stream_gp._pipeline.join import Entry
 from stream_gp._pipeline.join.intervals import Span
@@ -28,12 +29,13 @@ def label_bag(site: Site, event: BagLabel, _: float | None) -> None:
         _settle(site, entry, label)
         return
     if site.roster.by_name.keys() == {None}:
-        robot = None  # the bags name none, so this is only who sent the label
+        robot = None  # the key's bags name no robot, so this one only sent the label
     site.join.hold(bag_id, robot, label)
     site.keep_limits()
 
 
 def label_interval(site: Site, interval: Interval, _: float | None) -> None:
+    """Label the robot's bags that wait inside it, and then hold it for those to come."""
     name = checks.text(interval.robot, "the robot's name")
     checks.check_time(interval.start)
     checks.check_time(interval.end)
@@ -43,15 +45,23 @@ def label_interval(site: Site, interval: Interval, _: float | None) -> None:
     site.context.notes.on_time(interval.start)
     if (entries := site.join.window.by_robot.get(name)) and entries[-1].time is None:
         _note_untimed(site)
-    for entry in site.join.cover(name, Span(interval.start, interval.end, label)):
+    span = Span(interval.start, interval.end, label)
+    for done, entry in enumerate(site.join.waiting_in(name, span)):
+        if done and site.context.should_pause and site.context.should_pause():
+            raise PausedError
         _settle(site, entry, label)
+    site.join.hold_interval(name, span)
     site.keep_limits()
 
 
 def rename(site: Site, event: Rename, _: float | None) -> None:
     """Labels that are held, and predictions that await theirs, take the new name too."""
     old, new = _landmark(event.old), _landmark(event.new)
-    site.model.rename(old, new)
+    if new is False:
+        raise RefusedError("invalid_label", "`as` must be a name: `forget` retires a landmark")
+    only_held = site.learner.takes_names and old not in site.landmarks and site.join.holds(old)
+    if not only_held:
+        site.model.rename(old, new)
     site.join.rename(old, new)
     site.drift.rename(old, new)
     for robot in site.roster.by_name.values():
@@ -89,18 +99,12 @@ def claim(site: Site, bag_id: str, robot: str | None, time: float | None) -> Lab
         return None
 
 
-def add_labelled(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
-    """Learn from a bag that has just been predicted, and keep only its id."""
-    site.join.window.add(entry)
-    _use(site, entry, points, label)
-
-
 def _settle(site: Site, entry: Entry, label: Label) -> None:
     held = site.join.settle(entry)
-    _use(site, entry, end_points(held) if isinstance(held, Scan) else held, label)
+    use(site, entry, end_points(held) if isinstance(held, Scan) else held, label)
 
 
-def _use(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
+def use(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
     """Score the bag's prediction, and then learn from it."""
     counts, repeat_errs = site.counts, entry.last_label != label
     counts["labels"] += 1
@@ -128,7 +132,7 @@ def _learn(site: Site, entry: Entry, points: Points | None, label: Label) -> Non
     elif points is None:
         assert model.tracker is not None
         model.tracker.learn(entry.fix, label)
-    elif site.vote.dimension:  # empty bags alone do not show it
+    elif site.vote.dimension:  # it is unknown while all the bags have been empty
         model.learner.learn(points if len(points) else site.empty_bag(), label)
 
 

@@ -20,7 +20,7 @@ class Meter:
         self._total = 0
 
     def count(self, key: bytes, dimension: int) -> None:
-        """Note a record of a key, whose dimension is 0 until it is known."""
+        """Note a record of a key. A dimension of 0 means that it may grow by any amount."""
         self._unmeasured.add(key)
         large = not dimension or (self._context.settings.regions or 0) > _MANY_REGIONS
         self._debt += _MOST_DEBT if large else dimension

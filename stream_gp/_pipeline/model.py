@@ -83,10 +83,7 @@ class Model:
         self.known = False
 
     def rename(self, old: Label, new: Label) -> None:
-        owners = self._owners_of(old)
-        if new is False:
-            raise RefusedError("invalid_label", "`as` must be a name: `forget` retires a landmark")
-        for owner in owners if new != old else ():
+        for owner in self._owners_of(old):
             owner.rename(old, new)
         self.known = False
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_gp._codecs.readings import to_points
-from stream_gp._events import Bag, Odometry, Points, RefusedError, Scan
+from stream_gp._events import Bag, Odometry, Points, Pose, RefusedError, Scan
 from stream_gp._learner import Verdict
 from stream_gp._pipeline import answers, checks, labelling
 from stream_gp._pipeline.answers import Prediction
@@ -27,8 +27,9 @@ def predict(site: Site, bag: Bag, record_time: float | None) -> Prediction:
     robot = site.roster.by_name.get(name) or site.new_robot(name)
     if points is not bag.reading or bag.time is not None or bag.odometry is not None:
         _inspect(site, bag, points)
+    pose = bag.odometry if name is None else _pose(site, robot, bag, time)
     if settings.merge_scans > 1:
-        points = _merged(site, robot, bag, points, time)
+        points = _merged(site, robot, bag, points, pose)
     if (tracked or len(points)) and site.vote.admit(2 if tracked else points.shape[1]):
         site.start_again()
 
@@ -40,12 +41,13 @@ def predict(site: Site, bag: Bag, record_time: float | None) -> Prediction:
         label = labelling.claim(site, bag_id, name, time)
     entry = Entry(join.window.next, bag_id, robot.name, time, False, robot.last_label)
     if tracked:
-        prediction, kept = _locate(site, robot, bag, points, entry), None
+        prediction, kept = _locate(site, bag, points, pose, entry), None
     else:
         kept = points if len(points) else site.empty_bag()
         prediction = _classify(site, bag, kept, entry)
     if label is not None:
-        labelling.add_labelled(site, entry, kept, label)
+        join.window.add(entry)
+        labelling.use(site, entry, kept, label)
     elif kept is not None and isinstance(bag.reading, Scan) and settings.merge_scans == 1:
         # A late label can use the scan or its points, so the smaller waits.
         join.add_waiting(entry, bag.reading if bag.reading.nbytes < kept.nbytes else kept)
@@ -87,16 +89,21 @@ def _inspect(site: Site, bag: Bag, points: Points) -> None:
         site.context.notes.on_scan(bag.reading, points)
 
 
-def _merged(site: Site, robot: Robot, bag: Bag, points: Points, time: float | None) -> Points:
-    pose = bag.odometry or robot.odometry.pose_at(time)
+def _pose(site: Site, robot: Robot, bag: Bag, time: float | None) -> Pose | None:
+    """The log is asked even if it is not needed, since that drops the records that are past."""
+    logged = robot.odometry.pose_at(time)
+    site.roster.measure(robot)
+    return bag.odometry or logged
+
+
+def _merged(site: Site, robot: Robot, bag: Bag, points: Points, pose: Pose | None) -> Points:
     if pose is None:
         raise RefusedError("invalid_message", "--merge-scans needs `odometry` with each bag")
     x, y, angle = pose
     if isinstance(bag.reading, Scan):
         angle -= bag.reading.heading or 0  # the points are north up already
     merged = robot.merger.merge(points, (x, y, angle), site.context.settings.max_points)
-    if robot.name in site.roster.by_name:
-        site.roster.measure(robot)
+    site.roster.measure(robot)
     return merged
 
 
@@ -111,18 +118,13 @@ def _classify(site: Site, bag: Bag, points: Points, entry: Entry) -> Prediction:
     return answers.untracked(bag, verdict)
 
 
-def _locate(site: Site, robot: Robot, bag: Bag, points: Points, entry: Entry) -> Prediction:
-    assert robot.name is not None
+def _locate(site: Site, bag: Bag, points: Points, pose: Pose | None, entry: Entry) -> Prediction:
+    assert entry.robot is not None
     context, tracker = site.context, site.model.tracker
     if tracker is None:
         tracker = site.model.start_tracking(context.settings.threshold)
-    pose = bag.odometry
-    if robot.odometry.samples or robot.odometry.untimed:
-        logged = robot.odometry.pose_at(entry.time)
-        pose = pose or logged
-        site.roster.measure(robot)
     tracker.growing, changes = context.ration.growth, tracker.change_count
-    sighting = tracker.observe(robot.name, points.reshape(-1, 2), pose)
+    sighting = tracker.observe(entry.robot, points.reshape(-1, 2), pose)
     if tracker.change_count != changes:
         site.counts["change_alarms"] += tracker.change_count - changes
         _date_changes(site, tracker, changes, entry.time)
@@ -144,4 +146,4 @@ def _count(site: Site, entry: Entry, verdict: Verdict, points: Points | None) ->
     counts["no_match" if verdict.label is False else "match"] += 1
     if verdict.incoherent:
         counts["coherency_violations"] += 1
-    site.drift.saw(points, verdict, counts, entry.time, site.learner)
+    site.drift.saw(points, verdict, counts, entry.time, site.model.learner)

@@ -51,8 +51,8 @@ class Roster:
 
         If all are busy the newest does, or else one robot too many would displace each in turn.
         """
-        self.measure(robot)
         self.by_name[robot.name] = robot
+        self.measure(robot)
         if robot.name is None:
             return
         while len(self.named) >= most:
@@ -74,8 +74,9 @@ class Roster:
             self._earliest = min(each.clock for each in self.named.values())
 
     def measure(self, robot: Robot) -> None:
-        size = _ROBOT_BYTES + robot.odometry.nbytes + robot.merger.nbytes
-        self.nbytes, robot.nbytes = self.nbytes + size - robot.nbytes, size
+        if robot.name in self.by_name:
+            size = _ROBOT_BYTES + robot.odometry.nbytes + robot.merger.nbytes
+            self.nbytes, robot.nbytes = self.nbytes + size - robot.nbytes, size
 
     def _drop(self, name: str) -> None:
         self.nbytes -= self.by_name.pop(name).nbytes

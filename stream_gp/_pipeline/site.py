@@ -4,11 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from stream_gp._events import (
-    Label,
-    Points,
-    RefusedError,
-)
+from stream_gp._events import Label, Points, RefusedError
 from stream_gp._learner import Learner
 from stream_gp._pipeline.build import new_learner
 from stream_gp._pipeline.context import Context
@@ -91,6 +87,8 @@ class Site:
         if robot.name is not None and len(self.roster.named) >= most:
             text = f"a key has more robots than --max-robots, {most}, so some are forgotten"
             self.context.notes.give("robots", text)
+        if robot.name is None and not self.roster.named:
+            self.join.disown_early()
         self.roster.enrol(robot, most)
 
     def _on_robot_dropped(self, name: str) -> None:

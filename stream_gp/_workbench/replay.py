@@ -41,14 +41,14 @@ class Observer:
 class Replay:
     def __init__(self, settings: ModelSettings, start: Start, learning: bool = True) -> None:
         self.pipeline = Pipeline(settings)
-        self.pipeline.learning = learning
+        self.pipeline.context.learning = learning
         self._start = start
 
     def run(
         self, items: Iterable[Item], observer: Observer | None = None, key: bytes | None = None
     ) -> None:
         """`key` is for the items that have none of their own."""
-        self.pipeline.on_scored = observer.tally.add if observer else None
+        self.pipeline.context.on_scored = observer.tally.add if observer else None
         for item in items:
             own = item.key if isinstance(item, Verbatim) else key
             result = self._seed(own or DEFAULT_KEY) or self._send(own, item)

@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stream_gp._pipeline import PausedError, Pipeline
 from stream_gp._pipeline.counts import knows_precision, mistakes
+from stream_gp._pipeline.join import labels
 from stream_gp._pipeline.odometry import OdometryLog
-from tests.support.feeds import SQUARE, counts, new_pipeline, send
+from tests.support.feeds import SQUARE, counts, new_pipeline, save, send
 
 CUBE = [[0, 0, 0], [1, 1, 1]]  # not planar, and so not tracked
 
@@ -62,15 +64,15 @@ spans = st.tuples(st.integers(0, 19), st.integers(0, 8), st.sampled_from(["a", "
 def test_the_first_interval_to_cover_a_bag_labels_it_once(arrivals):
     """Each interval arrives after some number of the bags: before, among or after its own."""
     arrivals, pipeline, found = sorted(arrivals, key=lambda each: each[0]), new_pipeline(), []
-    pipeline.learning = False
-    pipeline.on_scored = lambda key, verdict, label: found.append(str(label))
+    pipeline.context.learning = False
+    pipeline.context.on_scored = lambda key, verdict, label: found.append(str(label))
     for time in range(21):
         for start, length, label in (span for after, span in arrivals if after == time):
             assert send(pipeline, robot="r1", start=start, end=start + length, label=label) is None
         bag(pipeline, time, "r1", time=time)
         bag(pipeline, time, "r2", time=time)
     covering = [[c for _, (a, n, c) in arrivals if a <= time <= a + n] for time in range(21)]
-    assert sorted(found) == sorted(str(labels[0]) for labels in covering if labels)
+    assert sorted(found) == sorted(str(names[0]) for names in covering if names)
     assert counts(pipeline)["labels"] == len(found)
 
 
@@ -208,3 +210,96 @@ def test_an_interval_for_a_robot_whose_bags_have_all_left_is_late():
         bag(pipeline, time, robot, time=time)
     send(pipeline, robot="r1", start=0, end=0.5, label="dock")
     assert (counts(pipeline)["late_labels"], counts(pipeline)["early_labels"]) == (1, 0)
+
+
+def test_an_interval_may_pause_and_be_stored_between_any_two_bags():
+    whole, paused, store, pauses = new_pipeline(), new_pipeline(), {}, 0
+    for pipeline in (whole, paused):
+        for time in range(12):
+            send(pipeline, id=time, robot="r1", time=time, points=[[time, 1, 2], [0, time, 3]])
+    interval = {"robot": "r1", "start": 2, "end": 30, "label": "dock"}
+    send(whole, **interval)
+    while True:
+        paused.context.should_pause = lambda: True
+        try:
+            assert send(paused, **interval) is None
+            break
+        except PausedError:
+            pauses += 1
+            save(paused, store)
+            paused = Pipeline.restore(store)
+    assert pauses == 9
+    assert bag(paused, 12, time=12) == bag(whole, 12, time=12)
+    assert counts(paused) == counts(whole)
+    assert paused.export(None) == whole.export(None)
+
+
+def test_one_wrongly_stamped_bag_drops_no_interval():
+    pipeline = new_pipeline()
+    send(pipeline, robot="r1", start=5, end=6, label="dock")
+    bag(pipeline, 0, time=0)
+    bag(pipeline, 1, time=1.7e9)
+    send(pipeline, robot="r1", start=7, end=8, label="hall")
+    for time in (5, 7):
+        bag(pipeline, time, time=time)
+    assert pipeline.models[b"default"].landmarks == ("dock", "hall")
+
+
+def test_intervals_that_have_been_used_make_room_first(monkeypatch):
+    monkeypatch.setattr(labels, "MAX_INTERVALS", 12)
+    pipeline = new_pipeline()
+    for time in range(8):
+        send(pipeline, robot="r2", start=time, end=time, label="hall")
+    for time in range(20):
+        bag(pipeline, time, "r1", time=time)
+        send(pipeline, robot="r1", start=time, end=time, label="dock")
+    for time in range(8):
+        bag(pipeline, time, "r2", time=time)
+    assert (counts(pipeline)["labels"], counts(pipeline)["expired_labels"]) == (28, 0)
+
+
+def test_a_landmark_that_only_held_labels_name_can_be_renamed():
+    pipeline = new_pipeline()
+    send(pipeline, robot="r1", start=0, end=1, label="dok")
+    assert send(pipeline, rename="dok", **{"as": "dock"}) is None
+    bag(pipeline, 0, time=0)
+    assert pipeline.models[b"default"].landmarks == ("dock",)
+
+
+def test_the_report_scores_a_waiting_prediction_under_its_new_name():
+    pipeline, scored = new_pipeline(), []
+    pipeline.context.on_scored = lambda key, said, label: scored.append(said)
+    for number in range(50):
+        bag(pipeline, number, label="dock")
+    bag(pipeline, "waits")
+    send(pipeline, rename="dock", **{"as": "charger"})
+    send(pipeline, id="waits", label="charger")
+    assert scored[-1].label == scored[-1].runner_up[0] == "charger"
+
+
+def test_a_label_s_robot_is_only_its_sender_where_bags_name_none():
+    pipeline = new_pipeline()
+    for number in (0, 1):
+        send(pipeline, id=number, robot="sender", label="dock")
+    for number in range(3):
+        bag(pipeline, number, None)
+    send(pipeline, id=2, robot="sender", label="dock")
+    assert counts(pipeline)["labels"] == 3
+
+
+def test_a_robot_s_early_label_does_not_join_a_bag_that_names_no_robot():
+    pipeline = new_pipeline()
+    bag(pipeline, 0, "r1")
+    bag(pipeline, 1, None)
+    send(pipeline, id=1, robot="r1", label="dock")
+    assert counts(pipeline)["labels"] == 0
+    bag(pipeline, 1, "r1")
+    assert counts(pipeline)["labels"] == 1
+
+
+def test_an_untracked_robot_s_odometry_does_not_pile_up():
+    pipeline = new_pipeline()
+    for time in range(50):
+        send(pipeline, robot="r1", time=time, odometry=[time, 0, 0])
+        bag(pipeline, time, time=time)
+    assert len(pipeline.models[b"default"].roster.named["r1"].odometry.samples) < 5

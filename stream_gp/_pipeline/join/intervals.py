@@ -59,6 +59,9 @@ class HeldIntervals:
         robot = max(self.by_robot, key=lambda name: len(self.by_robot[name]))
         self._replace(robot, slice(1), [])
 
+    def has_label(self, label: Label) -> bool:
+        return any(span.label == label for spans in self.by_robot.values() for span in spans)
+
     def rename(self, old: Label, new: Label) -> None:
         for robot, spans in self.by_robot.items():
             renamed = [span._replace(label=new) if span.label == old else span for span in spans]

@@ -73,7 +73,7 @@ class LabelJoin:
         """The bag that a label is for, or None if that is not in the window."""
         window = self.window
         if robot is not None:
-            entry = window.find(bag_id, robot) or window.find(bag_id, None)
+            entry = window.find(bag_id, robot if robot in window.by_robot else None)
         elif (entry := window.by_id.get(bag_id)) and entry.namesake:
             entry = _only_waiting(window.with_id(bag_id))
         if entry is None or entry.waiting:
@@ -89,28 +89,45 @@ class LabelJoin:
         self._hold((robot, bag_id), label, self.window.next)
         self._counts["late_labels" if self.expired.has(bag_id, robot) else "early_labels"] += 1
 
-    def cover(self, robot: str, span: Span) -> list[Entry]:
-        """Hold an interval for the robot's bags to come, and give those in it that wait."""
+    def disown_early(self) -> None:
+        """Let the labels that are held join bags that name no robot."""
+        for key in [key for key in self.early if key[0] is not None]:
+            label = self._release(key)
+            if (None, key[1]) in self.early:
+                self._counts["expired_labels"] += 1
+            else:
+                self._hold((None, key[1]), label, self.window.next)
+
+    def waiting_in(self, robot: str, span: Span) -> list[Entry]:
+        start, end, _ = span
         entries = self.window.by_robot.get(robot, ())
-        inside = [e for e in entries if e.time is not None and span.start <= e.time <= span.end]
-        newest = entries[-1].time if entries else None
-        self.intervals.add(robot, span)
-        if newest is not None:
-            self.intervals.drop_before(robot, newest - _INTERVAL_LINGER)
+        return [e for e in entries if e.waiting and e.time is not None and start <= e.time <= end]
+
+    def hold_interval(self, robot: str, span: Span) -> None:
+        intervals, times = self.intervals, self.window.newest_times
         if self._has_missed_bags(robot, span):
             self._counts["late_labels"] += 1
-        elif not inside and (newest is None or newest < span.start):
+        elif max(times(robot)) < span.start:
             self._counts["early_labels"] += 1
-        while self.intervals.count > MAX_INTERVALS:
-            self.intervals.drop_one()
+        intervals.add(robot, span)
+        intervals.drop_before(robot, min(times(robot)) - _INTERVAL_LINGER)
+        if intervals.count > MAX_INTERVALS:  # those that have been passed go first, and are no loss
+            for name in list(intervals.by_robot):
+                intervals.drop_before(name, min(times(name)))
+        while intervals.count > MAX_INTERVALS:
+            intervals.drop_one()
             self._counts["expired_labels"] += 1
-        return [entry for entry in inside if entry.waiting]
 
     def _has_missed_bags(self, robot: str, span: Span) -> bool:
         """Whether it starts before the window does, and the robot's bags have left unlabelled."""
         oldest = next(iter(self.window.by_robot.get(robot) or self.window.entries), None)
         before = oldest is not None and oldest.time is not None and span.start < oldest.time
         return before and self.expired.has_robot(robot)
+
+    def holds(self, landmark: Label) -> bool:
+        """Whether a label that awaits its bags names the landmark."""
+        named = any(label == landmark for label, _ in self.early.values())
+        return landmark is not False and (named or self.intervals.has_label(landmark))
 
     def rename(self, old: Label, new: Label) -> None:
         self.window.rename(old, new)

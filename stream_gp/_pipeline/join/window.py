@@ -1,5 +1,6 @@
 """A key's recent bags: their ids, and what the labels of those that wait will need."""
 
+import math
 import struct
 import sys
 from collections import deque
@@ -17,6 +18,7 @@ from stream_gp._state import expect
 from stream_gp._state.pipeline import WINDOW_PAGE, Waiting, WindowPage
 
 _PAGE = 256  # bags
+_NEWEST = 3  # bags that show how far a robot's time has come
 _ENTRY_BYTES = 380  # of memory for an entry with its fix, beside the characters of its id
 _ROBOT_BYTES = 800  # for each robot that has an entry, beside the characters of its name
 _STORED_BYTES = 64  # about what an entry takes in a page
@@ -75,6 +77,11 @@ class Window:
             entry = entry.namesake
         return list(entries.values())
 
+    def newest_times(self, robot: str) -> list[float]:
+        """Of a robot's last few bags, as one alone may be stamped wrongly. At least -inf."""
+        newest = islice(reversed(self.by_robot.get(robot, ())), _NEWEST)
+        return [entry.time for entry in newest if entry.time is not None] or [-math.inf]
+
     def add(self, entry: Entry) -> None:
         entry.namesake = self.by_id.get(entry.id)
         self.by_id[entry.id] = entry
@@ -119,6 +126,12 @@ class Window:
 
     def rename(self, old: Label, new: Label) -> None:
         for entry in self.waiting_entries():
+            if verdict := entry.verdict:
+                if verdict.label == old:
+                    verdict = verdict._replace(label=new)
+                if verdict.runner_up and verdict.runner_up[0] == old:
+                    verdict = verdict._replace(runner_up=(new, verdict.runner_up[1]))
+                entry.verdict = verdict
             if old in (entry.prediction, entry.last_label):
                 entry.prediction = new if entry.prediction == old else entry.prediction
                 entry.last_label = new if entry.last_label == old else entry.last_label
