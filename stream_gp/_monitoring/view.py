@@ -88,7 +88,7 @@ class ModelView:
     def floor_plan(self) -> Plan | None:
         with self.locked() as site:
             floor = None if site.tracker is None else site.tracker.floor_plan()
-        return floor and plan(floor, self.bag_at)
+        return None if floor is None else plan(floor, self.bag_at)
 
     @cached_property
     def headline(self) -> Headline:

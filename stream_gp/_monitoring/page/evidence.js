@@ -15,6 +15,7 @@ const LAYERS = { before: "before", now: "after", vanished: "vanished", appeared:
 const SIDE_BY_SIDE = 640; // pixels: in less room the panels stand one above another
 const HEIGHT = 340;
 const GAP = 10;
+const SCALE_BAR = 14;
 
 // The evidence is fetched once, so it holds still, and stays after the worker has let it go.
 let opened = {};
@@ -31,7 +32,7 @@ function panels(evidence) {
   const room = byId("evidence-drawings").clientWidth;
   const width = room > SIDE_BY_SIDE ? Math.floor(room / PANELS.length) - GAP : room;
   const size = [width, Math.min(width, HEIGHT)];
-  const scale = equalScale(evidence.bounds, size);
+  const scale = equalScale(evidence.bounds, [width, size[1] - SCALE_BAR]);
   const panel = ([title, layers]) => {
     const points = layers.map((layer) => dots(layer, evidence[layer], scale));
     const picture = drawing(size, title, points, scaleBar(scale, size, evidence.unit));
