@@ -72,7 +72,6 @@ class Partition:
     def process(self, cursor: Cursor, deadline: float, max_bytes: float, max_output: int) -> None:
         """Take fetched records until the time is up, or the pipeline or the outputs are full."""
         pipeline, models = self.pipeline, len(self.pipeline.models)
-        name, number, harmless = topic.name, self.number % topic.partitions, stamps.harmless(topic)
         pipeline.context.should_pause = lambda: time.monotonic() > deadline
         begun, self._paused = self._paused, []
         for record in chain(begun, cursor):
