@@ -61,7 +61,7 @@ def demo(
             print(f"\n{'scans':>7}  {'wrong':>6}", flush=True)
             _drive(pipeline, monitor, bags)
     print()
-    outcome = Outcome(settings.threshold, learns=True)
+    outcome = Outcome(settings, learns=True, is_drive=True)
     outcome.add(pipeline)
     print_summary(outcome.summary())
 

@@ -53,22 +53,33 @@ def evaluate(
     _check_outputs(inputs, load, predictions, plot, save)
     if key is not None and not save:
         raise ValueError("--key chooses the model for --save")
-    start = None
-    if load:
-        model, config = saved.SavedModel(load), context.params["config"]
+    model = saved.SavedModel(load) if load else None
+    if model:
+        config = context.params["config"]
         fallbacks = model.settings() | (read_file(Path(config)) if config else {})
         settings = resolve(ModelSettings, context.params, fallbacks)
         model.check(settings)
-        inputs, start = replace(inputs, options=model.shaped(inputs.options)), model.file.dumps()
-    inputs, delay = inputs.for_merging(settings.merge_scans), inputs.options.delay
+        inputs = replace(inputs, options=model.shaped(inputs.options))
+    inputs = inputs.for_merging(settings.merge_scans)
+    options = inputs.options
     experiment = Experiment(
-        settings, start, not no_learning, delay, shuffle, passes, folds, bool(save or plot)
+        settings,
+        start=model.file.dumps() if model else None,
+        learning=not no_learning,
+        delay=options.delay,
+        shuffle=shuffle,
+        passes=passes,
+        folds=folds,
+        wants_model=bool(save or plot),
+        is_drive=bool(options.merging or options.landmark or options.label_file),
     )
     with _lines_to(predictions) as publish:
         outcome, pipeline = experiment.run(inputs.items(), publish)
     summary = outcome.summary()
     if not summary["bags"]:
         raise ValueError(f"{', '.join(inputs.files)} has no bag that can be used")
+    if model and summary["labelled"]:
+        summary["warnings"] += model.warnings(options, outcome.tally.tracked)
     if as_json:
         print(json.dumps(summary))
     else:
@@ -76,7 +87,7 @@ def evaluate(
     for warning in summary["warnings"]:
         print(f"warning: {warning}", file=sys.stderr)
     if save:
-        saved.save(pipeline, key_named(key) if key else None, inputs.options, save)
+        saved.save(pipeline, key_named(key) if key else None, options, save)
     if plot:
         from stream_gp._monitoring.plot import save_plot
 

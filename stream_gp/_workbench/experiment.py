@@ -25,6 +25,7 @@ class Experiment:
     passes: int = 1
     folds: int | None = None
     wants_model: bool = False  # after cross-validation, one that has learned all the bags
+    is_drive: bool = False  # the bags must stay in order, however their labels fall
 
     def __post_init__(self) -> None:
         if not self.learning and self.start is None:
@@ -44,8 +45,7 @@ class Experiment:
         self, items: Iterable[Item], publish: Callable[[bytes], object]
     ) -> tuple[Outcome, Pipeline]:
         """The scores, and the pipeline that holds the final models."""
-        outcome = Outcome(self.settings.threshold, learns=self.learning and not self.folds)
-        outcome.tally.is_drive = self.settings.merge_scans > 1
+        outcome = Outcome(self.settings, self.learning and not self.folds, self.is_drive)
         observer, replay = Observer(outcome.tally, publish), self._replay()
         if not self._is_unordered:
             replay.run(delayed(items, self.delay), observer)

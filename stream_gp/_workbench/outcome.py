@@ -8,18 +8,20 @@ from stream_gp._monitoring.alarms import alarms
 from stream_gp._monitoring.rolling import share
 from stream_gp._pipeline import Pipeline
 from stream_gp._pipeline.counts import MISTAKES, bags, knows_precision, mistakes
+from stream_gp._settings import ModelSettings, flag
 from stream_gp._workbench.tally import Tally, rates
 
 _ENOUGH_LABELS = 20  # for a comparison with a baseline to mean something
 _NEARLY_ALL = 0.9  # the share of labelled bags at which few matches can go unchecked
+_UNTRACKED_ONLY = ("shape", "regions", "min_size", "max_size", "max_aspect")
 
 
 class Outcome:
     """`learns` says whether a bag's label was learned before the later bags were predicted."""
 
-    def __init__(self, threshold: float, learns: bool) -> None:
-        self.tally = Tally(threshold)
-        self._threshold, self._learns = threshold, learns
+    def __init__(self, settings: ModelSettings, learns: bool, is_drive: bool) -> None:
+        self.tally = Tally(settings.threshold)
+        self._settings, self._learns, self._is_drive = settings, learns, is_drive
         self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._refused: Counter[str] = Counter()
         self._alarms: list[dict[str, Any]] = []
@@ -43,7 +45,7 @@ class Outcome:
             "rejected_by_reason": dict(self._refused.most_common()),
             "alarms": self._alarms,
             "models": {name: _scores(own, _is_precise(own)) for name, own in self._counts.items()},
-            "threshold": self._threshold,
+            "threshold": self._settings.threshold,
             "landmarks": self.tally.landmarks(precise),
             "confusions": self.tally.confusions(),
             "thresholds": self.tally.thresholds(precise),
@@ -62,7 +64,10 @@ class Outcome:
                 "no bag is labelled false, so the precision holds only among these landmarks; "
                 "away from them it cannot be known"
             )
-        if self._learns and self.tally.is_sorted and not self.tally.is_drive:
+        unused = [flag(name) for name in _UNTRACKED_ONLY if getattr(self._settings, name)]
+        if unused and self.tally.tracked:
+            warnings.append(f"{unused[0]} does nothing for tracked scans: give --untracked")
+        if self._learns and self.tally.is_sorted and not (self._is_drive or self.tally.tracked):
             warnings.append(
                 "the bags are sorted by label, which flatters these scores and leaves a model that "
                 "favours the last label: give --shuffle SEED, or --folds K"

@@ -12,13 +12,15 @@ from stream_gp._pipeline import Pipeline, model_files
 from stream_gp._pipeline.build import new_learner
 from stream_gp._places.site import TrackedSite
 from stream_gp._read_options import ReadOptions
-from stream_gp._settings import ModelSettings
+from stream_gp._settings import ModelSettings, flag
 from stream_gp._state.model_file import CLASSIFIER
 from stream_gp._storage import ModelFile
 from stream_gp.datasets._labels import is_truth
 
 # The options that decide which bag a scan becomes. A model needs the ones that it learned with.
 _SHAPING = ("north_up", "max_range", "emit", "height_band")
+# These describe a file, so another file need not share them. They are kept only for a warning.
+_DESCRIBING = ("row", "point_size", "range_unit", "field_of_view")
 
 
 def save(pipeline: Pipeline, key: bytes | None, options: ReadOptions, path: Path) -> None:
@@ -32,7 +34,7 @@ def save(pipeline: Pipeline, key: bytes | None, options: ReadOptions, path: Path
     if options.headings and len(options.headings) == len(site.learner.features):
         site.learner.name_features(options.headings)
     file = model_files.export(site)
-    shaping = {name: getattr(options, name) for name in _SHAPING}
+    shaping = {name: getattr(options, name) for name in _SHAPING + _DESCRIBING}
     file.settings |= {
         name: value for name, value in shaping.items() if value != getattr(ReadOptions, name)
     }
@@ -101,6 +103,18 @@ class SavedModel:
             [] if tuple(self._features) == positional(len(self._features)) else self._features
         )
         return replace(options, **inherited, inherited=frozenset(inherited), headings=headings)
+
+    def warnings(self, options: ReadOptions, tracked: bool) -> list[str]:
+        """How a run's bags were unlike those that the model learned."""
+        warnings = [
+            f"{self.path} was learned with {flag(name)} {learned}, and these files were not read so"
+            for name, learned in self.file.settings.items()
+            if name in _SHAPING + _DESCRIBING and learned != getattr(options, name)
+        ]
+        if self.file.tracked and not (tracked or self._learner):
+            cause = "these bags name no robot, so they cannot be placed in it"
+            warnings.append(f"{self.path} is a tracked site, but {cause}; see --robot")
+        return warnings
 
     @property
     def _is_ours(self) -> bool:

@@ -26,7 +26,7 @@ class Tally:
         self._last: dict[bytes, Label] = {}
         self._seen: set[tuple[bytes, Label]] = set()
         self._runs = 0
-        self.is_drive = False  # its scans must stay in order, however their labels fall
+        self.tracked = False  # whether any bag was
 
     def add(self, key: bytes, said: Verdict | Sighting, label: Label) -> None:
         self._pairs[label, said.label] += 1
@@ -38,7 +38,7 @@ class Tally:
             self._last[key] = label
             self._seen.add((key, label))
             self._runs += 1
-        self.is_drive = self.is_drive or isinstance(said, Sighting)
+        self.tracked = self.tracked or isinstance(said, Sighting)
 
     @property
     def is_sorted(self) -> bool:

@@ -232,3 +232,20 @@ def test_a_held_out_file_with_only_two_of_the_numbered_classes_keeps_their_names
     held_out = summary("test.csv --load m --no-learning")
     assert [each["landmark"] for each in held_out["landmarks"]] == ["0", "1"]
     assert held_out["mistakes"] == 0
+
+
+def test_a_warning_names_what_the_models_files_were_read_with(summary):
+    Path("scans.csv").write_text("100,200,300,dock\n300,100,100,false\n")
+    summary("scans.csv --row scan --range-unit cm --save m")
+    assert not summary("scans.csv --row scan --range-unit cm --load m")["warnings"]
+    (warning,) = summary("scans.csv --row scan --load m")["warnings"]
+    assert "learned with --range-unit cm" in warning
+
+
+def test_warnings_tell_a_drive_from_separate_bags(summary):
+    Path("a.log").write_text("".join(f"FLASER 3 1 2 3 {x} 0 0\n" for x in range(12)))
+    Path("bags.csv").write_text("bag,x,y,label\na,1,2,false\n")
+    drive = "a.log --landmark dock=0,0,5.5"
+    assert not summary(f"{drive} --untracked")["warnings"]  # its labels do come in two runs
+    assert "--shape does nothing" in summary(f"{drive} --shape box --save m")["warnings"][0]
+    assert "is a tracked site" in summary("bags.csv --load m")["warnings"][0]
