@@ -95,6 +95,12 @@ class ReadOptions:
     inherited: frozenset[str] = frozenset()  # the flags that a loaded model has set
     headings: list[str] = field(default_factory=list)  # a loaded model's, or else the first table's
 
+    def __post_init__(self) -> None:
+        if self.north_up and self.emit == "signature":
+            raise ValueError("a signature cannot be turned: leave out --north-up")
+        if self.max_range is not None and not self.max_range > 0:
+            raise ValueError(f"--max-range must be positive, not {self.max_range}")
+
     @property
     def tracked(self) -> bool:
         """Whether the scans of a log or a recording name their robot."""

@@ -19,9 +19,7 @@ def message(value: bytes) -> Reading | Odometry:
     """CDR does not name its type. The type is the one whose fields use up the bytes exactly."""
     store = _types()
     for name, kind in _KINDS.items():
-        with suppress(
-            Exception
-        ):  # what rosbags raises depends on where the bytes stop making sense
+        with suppress(Exception):  # which one depends on where the bytes stop making sense
             return convert(store.deserialize_cdr(value, name), kind)
     detail = "as CDR it is cut short, or is no valid LaserScan, Odometry or PointCloud2"
     raise RefusedError("invalid_message", detail)

@@ -13,7 +13,7 @@ _CELL_GROWTH = 1.2  # the least, from one try to the next
 _CELL_STRIDES = np.array([1, 1 << 21, 1 << 42])  # number the cells of a grid 100 km wide
 _BEARINGS = 720  # a band keeps the nearest point in each half degree
 _FARTHEST = 1e9  # some drivers mark no return with the largest float
-_DECIMALS = 5  # single precision holds no more, and messages stay short
+DECIMALS = 5  # of a metre: single precision holds no more, and messages stay short
 
 
 class Band(NamedTuple):
@@ -47,7 +47,7 @@ def thinned(points: Points) -> Points:
         points = points[np.sort(np.unique(cells, return_index=True)[1])]
         # A cloud is mostly surfaces, so the count falls with the square of the cell.
         cell *= max(math.sqrt(len(points) / MOST_POINTS), _CELL_GROWTH)
-    return np.round(points, _DECIMALS)
+    return np.round(points, DECIMALS)
 
 
 def sliced(points: Points, band: Band) -> Points:
@@ -59,4 +59,4 @@ def sliced(points: Points, band: Band) -> Points:
     np.minimum.at(least, bearings, ranges)
     nearest = np.flatnonzero(ranges == least[bearings])
     _, first = np.unique(bearings[nearest], return_index=True)
-    return np.round(flat[nearest[first]], _DECIMALS)
+    return np.round(flat[nearest[first]], DECIMALS)

@@ -24,22 +24,26 @@ T = TypeVar("T")
 class Time(Struct):
     """ROS 2 writes `sec` and `nanosec`, rospy `secs` and `nsecs`, and roscpp `sec` and `nsec`."""
 
-    sec: _Whole = 0
-    secs: _Whole = 0
+    sec: _Whole | None = None
+    secs: _Whole | None = None
     nanosec: _Whole = 0
     nsec: _Whole = 0
     nsecs: _Whole = 0
 
+    def __post_init__(self) -> None:
+        if self.sec is None and self.secs is None:  # or it would pass for a stamp that is unset
+            raise ValueError("a stamp needs `sec` or `secs`")
+
 
 class Header(Struct):
-    stamp: Time = msgspec.field(default_factory=Time)
+    stamp: Time = msgspec.field(default_factory=lambda: Time(sec=0))
     frame_id: str = ""
 
     @property
     def time(self) -> float:
         """Seconds, to the microsecond. Zero means that the driver set no stamp."""
         at = self.stamp
-        return round((at.sec or at.secs) + (at.nanosec or at.nsecs or at.nsec) / 1e9, 6)
+        return round((at.sec or at.secs or 0) + (at.nanosec or at.nsecs or at.nsec) / 1e9, 6)
 
     @property
     def frame(self) -> str:

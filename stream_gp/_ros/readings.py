@@ -11,7 +11,6 @@ from stream_gp._ros.messages import LaserScan, PointCloud2, Reading, frame_name
 from stream_gp._ros.poses import Matrix
 
 _LEVEL = math.cos(math.radians(1))  # a scanner that tilts less than this counts as level
-_DECIMALS = 5  # of a metre: single precision holds no more, and messages stay short
 
 
 class Mountings:
@@ -57,7 +56,7 @@ def in_robot_frame(message: Reading, mounting: Matrix, band: clouds.Band | None)
         return points_in_robot_frame(message, mounting, band)
     mount = poses.planar(mounting)
     return Scan(
-        np.round(message.returns(), _DECIMALS),
+        np.round(message.returns(), clouds.DECIMALS),
         start=message.angle_min,
         step=message.angle_increment,
         mount=mount if any(mount) else None,
@@ -77,7 +76,7 @@ def _end_points(scan: LaserScan, mounting: Matrix) -> Points:
     beams = np.flatnonzero(~np.isnan(ranges))
     angles = scan.angle_min + scan.angle_increment * beams
     directions = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(len(beams))])
-    return np.round(poses.moved(directions * ranges[beams, None], mounting)[:, :2], _DECIMALS)
+    return np.round(poses.moved(directions * ranges[beams, None], mounting)[:, :2], clouds.DECIMALS)
 
 
 def _cloud(points: Points, mounting: Matrix, band: clouds.Band | None) -> Points:

@@ -12,7 +12,7 @@ from stream_gp.datasets._numbers import is_absent, is_number
 from stream_gp.datasets._source import Line, Source, readable
 
 # In order of trust: a comma may be decimal, and a space may be padding.
-_DELIMITERS = "\t;|, "
+DELIMITERS = "\t;|, "
 _HEAD = 100  # the lines that the guesses rest on
 
 
@@ -34,16 +34,18 @@ def split_table(source: Source, layout: Layout) -> Cells:
     delimiter = _delimiter(head, names)
     rows = []
     for number, line in head:
-        cells = _cells(line.removeprefix("#"), delimiter)  # NumPy writes its header as a comment
+        cells = split_line(
+            line.removeprefix("#"), delimiter
+        )  # NumPy's header is a comment
         if not _is_comment(line, delimiter):
-            rows.append((number, _cells(line, delimiter)))
+            rows.append((number, split_line(line, delimiter)))
         elif names & {cell.casefold() for cell in cells}:
             rows.append((number, cells))
     header, start = _top(source, [row for row in rows if _filled(row[1]) > 1], names)
     if header and all(map(is_number, filter(None, header[1]))):
         source.warn(header[0], "taking this row for the header, since it counts 0, 1, 2")
     joints: list[int] = []
-    data = _rows(source, delimiter, header, start, joints)
+    data = split_rows(source, delimiter, header, start, joints)
     if header and delimiter.isspace() and _has_row_names(header, rows):
         header = header[0], ["", *header[1]]
     return Cells(header, data, delimiter, joints)
@@ -62,8 +64,8 @@ def _delimiter(head: list[Line], names: set[str]) -> str:
             return stated[1]
     # A delimiter fits a line if it sets a number apart. A header breaks a tie.
     fits, named = {}, {}
-    for delimiter in _DELIMITERS:
-        rows = [_cells(line, delimiter) for _, line in head if not _is_comment(line, delimiter)]
+    for delimiter in DELIMITERS:
+        rows = [split_line(line, delimiter) for _, line in head if not _is_comment(line, delimiter)]
         fits[delimiter] = sum(_filled(cells) > 1 and any(map(is_number, cells)) for cells in rows)
         named[delimiter] = any(cell.casefold() in names for cells in rows for cell in cells)
     likely = [delimiter for delimiter in fits if 2 * fits[delimiter] >= max(fits.values())]
@@ -97,9 +99,10 @@ def _is_heading(cells: list[str], names: set[str]) -> bool:
     return counting and (known > 0 or len(numbers) == _filled(cells) > 3)
 
 
-def _rows(
+def split_rows(
     source: Source, delimiter: str, header: Row | None, start: int, joints: list[int]
 ) -> Iterator[Row]:
+    """The rows from line `start` on. The lines that repeat the header are put in `joints`."""
     numbers: list[int] = []  # of the lines in the current row
     padding = re.compile(f'" +(?={re.escape(delimiter)}|$)')
 
@@ -122,7 +125,7 @@ def _rows(
         raise source.error(numbers[0], "a quotation mark is unclosed, or out of place") from None
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
+def split_line(line: str, delimiter: str) -> list[str]:
     line = line.strip() if delimiter == " " else line
     try:
         row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))

@@ -1,6 +1,5 @@
 """Labels by time: a table of intervals, laid over a feed's bags."""
 
-import csv
 import math
 import os
 from collections.abc import Iterable, Iterator
@@ -14,10 +13,11 @@ from stream_gp._codecs import fields
 from stream_gp._codecs.messages import decode
 from stream_gp._events import Bag, RefusedError
 from stream_gp._read_options import ReadOptions
+from stream_gp.datasets._dialect import DELIMITERS, split_line, split_rows
 from stream_gp.datasets._labels import Labels
 from stream_gp.datasets._numbers import Numbers, is_number
 from stream_gp.datasets._records import Item, Verbatim
-from stream_gp.datasets._source import Line, Source, quoted, readable
+from stream_gp.datasets._source import Source, quoted, readable
 
 _NEEDED = ("start", "end", "label")
 _HEAD = 100  # lines in which the header is sought
@@ -99,25 +99,22 @@ class LabelFile:
                 f"it starts at {self._starts[row]:.3f}, and the bags are stamped "
                 f"{self._first:.3f} to {self._last:.3f}"
             )
-        remark = (
-            f"no bag falls in this interval ({len(unused)} of {len(self._used)} are so): {cause}"
-        )
-        self._source.warn(self._lines[row], remark)
+        others = f", nor in {len(unused) - 1} more" if len(unused) > 1 else ""
+        self._source.warn(self._lines[row], f"no bag falls in this interval{others}: {cause}")
 
 
 def _table(source: Source) -> tuple[str, list[_Row]]:
     """The delimiter is the one that sets the needed headings apart."""
     for top, line in islice(source.peek(), _HEAD):
-        for delimiter in ",;\t| ":
-            for _, cells in _split(source, [(top, line.lstrip("# "))], delimiter):
-                header = [cell.casefold() for cell in cells]
-                if set(_NEEDED) <= set(header):
-                    return delimiter, list(_rows(source, top, header, delimiter))
+        for delimiter in DELIMITERS:
+            titles = split_line(readable(line).lstrip("# "), delimiter)
+            if set(_NEEDED) <= {title.casefold() for title in titles}:
+                return delimiter, list(_rows(source, top, titles, delimiter))
     raise source.error(None, "a label file needs a header with the columns start, end and label")
 
 
-def _rows(source: Source, top: int, header: list[str], delimiter: str) -> Iterator[_Row]:
-    columns = (*_NEEDED, "robot")
+def _rows(source: Source, top: int, titles: list[str], delimiter: str) -> Iterator[_Row]:
+    header, columns = [title.casefold() for title in titles], (*_NEEDED, "robot")
     for name in columns:
         if header.count(name) > 1:
             raise source.error(top, f"there are two columns named {name}")
@@ -125,33 +122,11 @@ def _rows(source: Source, top: int, header: list[str], delimiter: str) -> Iterat
         remark = f"the column {quoted(near[0])} is not headed robot, so each row is for every robot"
         source.warn(top, remark)
     width = max(place for place, name in enumerate(header, 1) if name in columns)
-    below = (line for line in source if line[0] > top and not line[1].startswith("#"))
-    for number, cells in _split(source, below, delimiter, strict=True):
-        is_header = [cell.casefold() for cell in cells] == header  # joined files repeat it
-        if is_header or not any(cells):
-            continue
+    for number, cells in split_rows(source, delimiter, (top, titles), top + 1, []):
         if len(cells) < width or any(cells[len(header) :]):
             cause = f"the header has {len(header)} cells, and this row has {len(cells)}"
             raise source.error(number, cause)
         yield number, dict(zip(header, cells, strict=False))
-
-
-def _split(
-    source: Source, lines: Iterable[Line], delimiter: str, strict: bool = False
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row's cells, with the number of its last line: a quoted cell may span several."""
-    number = 0
-
-    def texts() -> Iterator[str]:
-        nonlocal number
-        for number, text in lines:  # noqa: B007
-            yield readable(text.strip(" ")) + "\n"
-
-    try:
-        for row in csv.reader(texts(), delimiter=delimiter, skipinitialspace=True, strict=strict):
-            yield number, [cell.strip() for cell in row]
-    except csv.Error:
-        raise source.error(number, "a quotation mark is unclosed, or out of place") from None
 
 
 def _seconds(source: Source, numbers: Numbers, line: int, cell: str) -> float:

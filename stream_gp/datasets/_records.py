@@ -33,10 +33,6 @@ class Verbatim(msgspec.Struct, gc=False):
 Item: TypeAlias = Event | Verbatim
 
 
-def key_of(item: Item) -> bytes | None:
-    return item.key if isinstance(item, Verbatim) else None
-
-
 def as_record(item: Item) -> Record:
     return (item.key, item.value) if isinstance(item, Verbatim) else (None, encode(item))
 
@@ -63,7 +59,8 @@ def delayed(items: Iterable[Item], delay: int) -> Iterator[Item]:
     bags: Counter[bytes | None] = Counter()
     held: dict[bytes | None, deque[tuple[int, Item]]] = defaultdict(deque)
     for item in items:
-        key, (now, later) = key_of(item), _split(item)
+        key = item.key if isinstance(item, Verbatim) else None
+        now, later = _split(item)
         bags[key] += _is_bag(item)
         if now is not None:
             yield now

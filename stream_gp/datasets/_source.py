@@ -122,6 +122,10 @@ class Source(Origin):
         """The first bytes, not used up. A folder has none."""
         return b"" if self.is_folder else self.stream.peek(_START)[:_START]
 
+    @property
+    def is_binary(self) -> bool:
+        return b"\0" in self.start or not self.start.isascii()
+
     def __iter__(self) -> Iterator[Line]:
         while line := self._ahead.popleft() if self._ahead else next(self._lines, None):
             yield line

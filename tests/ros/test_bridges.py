@@ -129,6 +129,7 @@ def test_our_own_messages_gain_only_their_robot_and_time(message, key, added):
         ({"header": {}, "pose": ODOMETRY["pose"]}, "its fields are header, pose"),
         ({"ranges": [1]}, "LaserScan.*angle_min"),
         (SCAN | {"angle_increment": math.nan}, "angle_increment"),
+        (SCAN | {"header": {"stamp": {"seconds": T0}}}, "a stamp needs `sec`"),
         (SCAN | {"ranges": [[1]]}, "flat list"),
         (CLOUD | {"width": 9}, "has 40 bytes, and needs 180"),
         (CLOUD | {"data": 1 << 40}, "neither base64"),

@@ -16,9 +16,9 @@ from stream_gp.datasets._formats import Format
 from stream_gp.datasets._formats.table import Example, read_cells
 from stream_gp.datasets._labels import LabelKind
 from stream_gp.datasets._numbers import Numbers
-from stream_gp.datasets._rows import TABLE_OPTIONS, as_events, layout_of
 from stream_gp.datasets._source import Line, Source, quoted, readable
 from stream_gp.datasets._spool import FileBag, Piece, gather
+from stream_gp.datasets._table_events import TABLE_OPTIONS, as_events, layout_of
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)

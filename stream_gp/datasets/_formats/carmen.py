@@ -99,8 +99,6 @@ def _read(source: Source, options: ReadOptions) -> Iterator[events.Bag]:
     tracked = options.tracked
     if not tracked and (options.robot or options.odometry_log):
         raise ValueError("--robot and --odometry-log are for tracked scans, and these are not")
-    if options.north_up and options.emit == "signature":
-        raise ValueError("a signature cannot be turned: leave out --north-up")
     max_range = MAX_RANGE if options.max_range is None else options.max_range
     discs, long_beams = Discs.parse(options.landmark), LongBeams(source, max_range)
     scans = read_scans(source, max_range, options.field_of_view, options.range_unit)
@@ -121,7 +119,9 @@ def _read(source: Source, options: ReadOptions) -> Iterator[events.Bag]:
     discs.note_unvisited(source)
     if tracked and count > 1 and 2 * has_wheels < count:
         remark = "the log holds no wheel odometry apart from its poses, which may be corrected"
-        source.warn(None, f"{remark}, so the scans go alone; --odometry-log names a log that does")
+        source.warn(
+            None, f"{remark}, so the scans get none; --odometry-log names a log that does"
+        )
 
 
 def _label(source: Source, scan: Scan, discs: Discs, north_up: bool) -> str | bool | None:

@@ -27,8 +27,7 @@ _STAMP = re.compile(r"(\d{10})\.?(\d*)")  # as a file's name: seconds since 1970
 def _claims(source: Source) -> bool:
     if source.path and source.is_folder:
         return bool(_files(source.path))
-    is_binary = b"\0" in source.start or not source.start.isascii()
-    return _is_pcd(source) or (source.suffix == ".bin" and is_binary)
+    return _is_pcd(source) or (source.suffix == ".bin" and source.is_binary)
 
 
 def _is_pcd(source: Source) -> bool:

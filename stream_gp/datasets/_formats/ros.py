@@ -29,9 +29,8 @@ def _claims(source: Source) -> bool:
     if source.path and source.is_folder:
         metadata = source.path / "metadata.yaml"
         return metadata.is_file() and b"rosbag2_bagfile_information" in metadata.read_bytes()
-    is_binary = b"\0" in source.start or not source.start.isascii()
     return source.start.startswith(tuple(_MAGIC.values())) or (
-        source.suffix in _MAGIC and is_binary
+        source.suffix in _MAGIC and source.is_binary
     )
 
 
@@ -72,10 +71,6 @@ def _check(source: Source, options: ReadOptions) -> None:
     if not (source.is_folder or is_plain):
         cause = "a ROS recording is read in place: unpack it to a file named .bag, .db3 or .mcap"
         raise source.error(None, cause)
-    if options.north_up and options.emit == "signature":
-        raise ValueError("a signature cannot be turned: leave out --north-up")
-    if options.max_range is not None and not options.max_range > 0:
-        raise ValueError(f"--max-range must be positive, not {options.max_range}")
 
 
 def _reading(sweep: "Sweep", options: ReadOptions, band: Band | None) -> Reading:

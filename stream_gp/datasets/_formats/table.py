@@ -15,9 +15,10 @@ from stream_gp.datasets._dialect import Cells, split_table
 from stream_gp.datasets._formats import Format
 from stream_gp.datasets._labels import Label, LabelKind
 from stream_gp.datasets._numbers import Numbers
-from stream_gp.datasets._rows import TABLE_OPTIONS, as_events, layout_of, unfolded
+from stream_gp.datasets._rows import unfolded
 from stream_gp.datasets._source import Origin, Source, misnumbered
 from stream_gp.datasets._spool import FileBag, gather
+from stream_gp.datasets._table_events import TABLE_OPTIONS, as_events, layout_of
 
 Example = tuple[dict[str, list[float]], Label]
 
