@@ -12,7 +12,7 @@ _LEAST_RUN = 3  # bags in a row that it takes to outvote even a single one
 class DimensionVote:
     """The first bag sets the dimension, but while a model is young the feed can outvote it."""
 
-    dimension: int = 0
+    dimension: int = 0  # until it is known
     votes: int = 0
     rival: int = 0
     rival_votes: int = 0

@@ -78,8 +78,8 @@ def admit(site: Site, given: GivenLabel) -> Label:
     """The label as the model will know it, unless the model cannot take it."""
     if given is False:
         return False
-    if type(given) is not int and given == site.model.known:
-        return site.model.known
+    if type(given) is not int and given == site.model.last_landmark:
+        return site.model.last_landmark
     label = site.model.read_label(given, site.context)
     site.model.check_room(label, site.context)
     return label
@@ -100,15 +100,15 @@ def claim(site: Site, bag_id: str, robot: str | None, time: float | None) -> Lab
 
 
 def _settle(site: Site, entry: Entry, label: Label) -> None:
+    site.counts["label_delay_bags"] += site.join.window.next - 1 - entry.number
     held = site.join.settle(entry)
     use(site, entry, end_points(held) if isinstance(held, Scan) else held, label)
 
 
 def use(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
     """Score the bag's prediction, and then learn from it."""
-    counts, repeat_errs = site.counts, entry.last_label != label
+    context, counts, repeat_errs = site.context, site.counts, entry.last_label != label
     counts["labels"] += 1
-    counts["label_delay_bags"] += site.join.window.next - 1 - entry.number
     if label is not False:
         counts["landmark_labels"] += 1
     if entry.prediction != label:
@@ -118,9 +118,9 @@ def use(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
     site.drift.scored(points, (entry.prediction, label, repeat_errs), counts)
     if robot := site.roster.by_name.get(entry.robot):
         robot.last_label = label
-    if entry.verdict is not None and site.context.on_scored:
-        site.context.on_scored(site.key, entry.verdict, label)
-    if site.context.learning:
+    if context.on_scored and entry.verdict is not None:
+        context.on_scored(site.key, entry.verdict, label)
+    if context.learning:
         _learn(site, entry, points, label)
     entry.packed_fix = entry.verdict = None
 
@@ -134,6 +134,7 @@ def _learn(site: Site, entry: Entry, points: Points | None, label: Label) -> Non
         model.tracker.learn(entry.fix, label)
     elif site.vote.dimension:  # it is unknown while all the bags have been empty
         model.learner.learn(points if len(points) else site.empty_bag(), label)
+        model.may_track = model.tracker is not None
 
 
 def _landmark(given: GivenLabel) -> Label:

@@ -13,7 +13,7 @@ _MANY_REGIONS = 16_384  # with more, a model can grow by tens of megabytes in on
 
 class Meter:
     def __init__(self, sites: Mapping[bytes, Site], context: Context) -> None:
-        self._debt = 0
+        self._debt = self._allowed = 0
         self._unmeasured: set[bytes] = set()
         self._sites, self._context = sites, context
         self._sizes: dict[bytes, int] = {}
@@ -22,8 +22,7 @@ class Meter:
     def count(self, key: bytes, dimension: int) -> None:
         """Note a record of a key. A dimension of 0 means that it may grow by any amount."""
         self._unmeasured.add(key)
-        large = not dimension or (self._context.settings.regions or 0) > _MANY_REGIONS
-        self._debt += _MOST_DEBT if large else dimension
+        self._debt += dimension or _MOST_DEBT
 
     def mark(self, key: bytes) -> None:
         """Have a key measured at the next reading."""
@@ -31,12 +30,13 @@ class Meter:
         self._debt = _MOST_DEBT
 
     def read(self) -> int:
-        if self._debt >= _MOST_DEBT:
+        if self._debt > self._allowed:
             for key in self._unmeasured:
                 self._total -= self._sizes.pop(key, 0)
                 if site := self._sites.get(key):
                     self._sizes[key] = site.nbytes
                     self._total += self._sizes[key]
-            self._debt = 0
+            large = (self._context.settings.regions or 0) > _MANY_REGIONS
+            self._debt, self._allowed = 0, 0 if large else _MOST_DEBT - 1
             self._unmeasured.clear()
         return self._total

@@ -22,9 +22,9 @@ class Model:
     ) -> None:
         self.learner = learner
         self.tracker = tracker
-        self.may_track = may_track or tracker is not None  # the first bag with points decides
+        self.may_track = may_track or tracker is not None  # until the learner has been taught
         self.is_stored = self._tracker_is_stored = False
-        self.known: Label = False  # a landmark, so that a run of its labels needs no look-up
+        self.last_landmark: Label = False  # so that a run of its labels needs no look-up
 
     @classmethod
     def untrained(cls, settings: ModelSettings) -> "Model":
@@ -67,7 +67,7 @@ class Model:
             return
         landmarks = self.landmarks
         if label in landmarks or not self.learner.takes_names:
-            self.known = label
+            self.last_landmark = label
             return
         limit = context.settings.max_landmarks
         if len(landmarks) >= limit:
@@ -80,12 +80,12 @@ class Model:
     def forget(self, landmark: Label) -> None:
         for owner in self._owners_of(landmark):
             owner.forget(landmark)
-        self.known = False
+        self.last_landmark = False
 
     def rename(self, old: Label, new: Label) -> None:
         for owner in self._owners_of(old):
             owner.rename(old, new)
-        self.known = False
+        self.last_landmark = False
 
     def _owners_of(self, landmark: Label) -> list[Learner | TrackedSite]:
         both = (self.learner, self.tracker)

@@ -24,7 +24,7 @@ def predict(site: Site, bag: Bag, record_time: float | None) -> Prediction:
     if bag_id in join.window.by_id:
         join.check_unused(bag_id, name, settings.window)
     label = None if bag.label is None else labelling.admit(site, bag.label)
-    robot = site.roster.by_name.get(name) or site.new_robot(name)
+    robot = (known := site.roster.by_name.get(name)) or site.new_robot(name)
     if points is not bag.reading or bag.time is not None or bag.odometry is not None:
         _inspect(site, bag, points)
     pose = bag.odometry if name is None else _pose(site, robot, bag, time)
@@ -32,8 +32,10 @@ def predict(site: Site, bag: Bag, record_time: float | None) -> Prediction:
         points = _merged(site, robot, bag, points, pose)
     if (tracked or len(points)) and site.vote.admit(2 if tracked else points.shape[1]):
         site.start_again()
+        tracked = name is not None and _is_tracked(site, bag)  # the new model may track
+        points = to_points(bag.reading, settings, not tracked)
 
-    if name not in site.roster.by_name:
+    if not known:
         site.enrol(robot)
     if name is not None:
         site.roster.heard(robot, bag.time, settings.robot_silence)
@@ -108,10 +110,7 @@ def _merged(site: Site, robot: Robot, bag: Bag, points: Points, pose: Pose | Non
 
 
 def _classify(site: Site, bag: Bag, points: Points, entry: Entry) -> Prediction:
-    model = site.model
-    if model.tracker is None and len(points):
-        model.may_track = False
-    site.newest, verdict = points, model.learner.judge(points)
+    site.newest, verdict = points, site.model.learner.judge(points)
     _count(site, entry, verdict, points)
     if site.context.on_scored:
         entry.verdict = verdict

@@ -6,7 +6,6 @@ import numpy as np
 
 from stream_gp._events import Label, Points, RefusedError
 from stream_gp._learner import Learner
-from stream_gp._pipeline.build import new_learner
 from stream_gp._pipeline.context import Context
 from stream_gp._pipeline.counts import Counts
 from stream_gp._pipeline.dimension import DimensionVote
@@ -46,11 +45,6 @@ class Site:
     @property
     def landmarks(self) -> tuple[Label, ...]:
         return self.model.landmarks
-
-    @property
-    def dimension(self) -> int:
-        """0 until it is known."""
-        return self.vote.dimension
 
     @property
     def time(self) -> float | None:
@@ -107,7 +101,7 @@ class Site:
         """Discard what came from bags of the old dimension."""
         self.counts["reshapes"] += 1
         self.join.expire(0, 0)
-        self.model = Model(new_learner(self.context.settings))
+        self.model = Model.untrained(self.context.settings)
         self.change_times = {}
         self.drift.forget_inputs()
 

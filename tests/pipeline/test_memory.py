@@ -93,7 +93,7 @@ def test_a_model_can_be_scored_and_not_taught(frozen):
     send(pipeline, id=0, points=SQUARE, label="dock")
     before = pipeline.export(None)
     for name, value in frozen.items():
-        setattr(pipeline, name, value)
+        setattr(pipeline.context, name, value)
     assert send(pipeline, id=1, points=SQUARE, label="hall")["prediction"] == "dock"
     assert counts(pipeline)["wrong_landmark"] == 1
     assert pipeline.export(None) == before

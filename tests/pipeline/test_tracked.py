@@ -139,13 +139,23 @@ def test_a_saved_site_seeds_a_key_and_loads_in_python(fleet, driven, tmp_path):
 def test_a_key_keeps_its_learner_until_it_is_reset(fleet, caplog):
     released = Pipeline.restore(golden.read("parts-1.msgpack.zst")["landmark"])
     untracked = new_pipeline()
-    send(untracked, id="first", points=SQUARE)
+    send(untracked, id="first", points=SQUARE, label=False)
     for pipeline in (released, untracked):
         assert "time" not in send(pipeline, **fleet[0][0])
         assert pipeline.models[b"default"].tracker is None
         pipeline.reset(None)
         assert "time" in send(pipeline, **fleet[0][0])
     assert len([text for text in caplog.messages if "reset the key" in text]) == 2
+
+
+@pytest.mark.parametrize(
+    "stray", [{"points": SQUARE}, {"points": [[1, 2, 3]]}, {"points": [[1, 2, 3]], "label": "x"}]
+)
+def test_a_stray_first_bag_does_not_stop_a_key_from_tracking(fleet, stray):
+    pipeline = new_pipeline()
+    send(pipeline, id="stray", **stray)
+    answers = [send(pipeline, **bag) for bag, _ in fleet[:4]]
+    assert all("time" in answer for answer in answers[2:])
 
 
 @pytest.mark.parametrize("settings", [{"classifier": "pattern"}, {"merge_scans": 2}])

@@ -152,7 +152,8 @@ class LabelJoin:
         """Drop the oldest bags past either limit, and the early labels whose bags never came."""
         window, readings = self.window, self._readings
         while window.next - window.oldest > max_bags or readings.value_bytes > max_bytes:
-            self._drop_oldest_bag()
+            if (entry := window.pop_oldest()).waiting:
+                self._give_up_on(entry)
         while self.early:
             key, (_, since) = next(iter(self.early.items()))
             if len(self.early) <= EARLY_LABELS and window.next - since < EARLY_LABELS:
@@ -166,7 +167,9 @@ class LabelJoin:
             if self.expired.nbytes > _EXPIRED_SHARE * max_bytes:
                 self.expired.drop_page()
             elif self.window.next > self.window.oldest:
-                self._counts["shed_bags"] += self._drop_oldest_bag()
+                if (entry := self.window.pop_oldest()).waiting:
+                    self._give_up_on(entry)
+                    self._counts["shed_bags"] += 1
             elif self.early:
                 self._release(next(iter(self.early)))
                 self._counts["expired_labels"] += 1
@@ -174,15 +177,11 @@ class LabelJoin:
                 self.intervals.drop_one()
                 self._counts["expired_labels"] += 1
 
-    def _drop_oldest_bag(self) -> bool:
-        """True if it had no label."""
-        entry = self.window.pop_oldest()
-        if entry.waiting:
-            if not entry.packed_fix:
-                self._readings.pop(entry.number)
-            self.expired.add(entry.id, entry.robot)
-            self._counts["expired_bags"] += 1
-        return entry.waiting
+    def _give_up_on(self, entry: Entry) -> None:
+        if not entry.packed_fix:
+            self._readings.pop(entry.number)
+        self.expired.add(entry.id, entry.robot)
+        self._counts["expired_bags"] += 1
 
     # Stored state
 

@@ -6,14 +6,14 @@ import sys
 from collections import deque
 from collections.abc import Iterator, Mapping
 from itertools import islice
-from typing import Any
 
 import msgspec
 
 from stream_gp._events import Label, Points
+from stream_gp._learner import Verdict
 from stream_gp._pipeline.checks import text_bytes
 from stream_gp._pipeline.join.paging import numbered, pages_of
-from stream_gp._places.types import Fix
+from stream_gp._places.types import Fix, Sighting
 from stream_gp._state import expect
 from stream_gp._state.pipeline import WINDOW_PAGE, Waiting, WindowPage
 
@@ -35,7 +35,7 @@ class Entry(msgspec.Struct, gc=False):
     prediction: Label = False
     last_label: Label = False  # what repeating the last label would have predicted
     packed_fix: bytes | None = None
-    verdict: Any = None  # kept only for a caller that asks to see it with the label
+    verdict: Verdict | Sighting | None = None  # kept only for `Context.on_scored`
     waiting: bool = False
     namesake: "Entry | None" = None  # the next older bag with this id
 
@@ -78,7 +78,7 @@ class Window:
         return list(entries.values())
 
     def newest_times(self, robot: str) -> list[float]:
-        """Of a robot's last few bags, as one alone may be stamped wrongly. At least -inf."""
+        """Of a robot's last few bags, as one alone may be stamped wrongly. [-inf] if none."""
         newest = islice(reversed(self.by_robot.get(robot, ())), _NEWEST)
         return [entry.time for entry in newest if entry.time is not None] or [-math.inf]
 
@@ -126,12 +126,7 @@ class Window:
 
     def rename(self, old: Label, new: Label) -> None:
         for entry in self.waiting_entries():
-            if verdict := entry.verdict:
-                if verdict.label == old:
-                    verdict = verdict._replace(label=new)
-                if verdict.runner_up and verdict.runner_up[0] == old:
-                    verdict = verdict._replace(runner_up=(new, verdict.runner_up[1]))
-                entry.verdict = verdict
+            entry.verdict = entry.verdict and _renamed(entry.verdict, old, new)
             if old in (entry.prediction, entry.last_label):
                 entry.prediction = new if entry.prediction == old else entry.prediction
                 entry.last_label = new if entry.last_label == old else entry.last_label
@@ -182,6 +177,12 @@ class Window:
         expect(self.next == stop, "its recent bags")
         self._stored, self._saved_next = pages_of(oldest, stop, _PAGE), stop
         return points
+
+
+def _renamed(verdict: Verdict | Sighting, old: Label, new: Label) -> Verdict | Sighting:
+    if verdict.runner_up and verdict.runner_up[0] == old:
+        verdict = verdict._replace(runner_up=(new, verdict.runner_up[1]))
+    return verdict._replace(label=new) if verdict.label == old else verdict
 
 
 def _entry(
