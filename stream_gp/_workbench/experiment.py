@@ -1,11 +1,12 @@
 """The ways of scoring a model: test-then-train, in order or not, and cross-validation."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from stream_gp._pipeline import Pipeline
+from stream_gp._pipeline.notes import Notes
 from stream_gp._settings import ModelSettings
 from stream_gp._workbench.outcome import Outcome
 from stream_gp._workbench.replay import Observer, Replay
@@ -26,6 +27,7 @@ class Experiment:
     folds: int | None = None
     wants_model: bool = False  # after cross-validation, one that has learned all the bags
     is_drive: bool = False  # the bags must stay in order, however their labels fall
+    notes: Notes = field(default_factory=Notes)
 
     def __post_init__(self) -> None:
         if not self.learning and self.start is None:
@@ -57,7 +59,7 @@ class Experiment:
         return outcome, replay.pipeline
 
     def _replay(self) -> Replay:
-        return Replay(self.settings, lambda key: self.start, self.learning)
+        return Replay(self.settings, lambda key: self.start, self.learning, self.notes)
 
     def _make_passes(
         self, sample: Sample, replay: Replay, observer: Observer, outcome: Outcome
@@ -80,7 +82,9 @@ class Experiment:
             for training, held_out in folds(bags, self.folds, random):
                 teacher = self._replay()
                 teacher.run(passes(training, self.passes, random), key=key)
-                judge = Replay(self.settings, teacher.pipeline.export, learning=False)
+                judge = Replay(
+                    self.settings, teacher.pipeline.export, learning=False, notes=self.notes
+                )
                 judge.run(in_order(held_out, mixer), observer, key)
                 outcome.add(judge.pipeline, with_alarms=False)
         final.run(sample.faulty, observer)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from stream_gp._events import DEFAULT_KEY
 from stream_gp._keys import key_name
 from stream_gp._pipeline import Pipeline, Prediction, Refusal
+from stream_gp._pipeline.notes import Notes
 from stream_gp._settings import ModelSettings
 from stream_gp._workbench.tally import Tally
 from stream_gp.datasets._records import Item, Verbatim
@@ -39,9 +40,11 @@ class Observer:
 
 
 class Replay:
-    def __init__(self, settings: ModelSettings, start: Start, learning: bool = True) -> None:
+    """Replays that share their `notes` give each note once between them."""
+
+    def __init__(self, settings: ModelSettings, start: Start, learning: bool, notes: Notes) -> None:
         self.pipeline = Pipeline(settings)
-        self.pipeline.context.learning = learning
+        self.pipeline.context.learning, self.pipeline.context.notes = learning, notes
         self._start = start
 
     def run(

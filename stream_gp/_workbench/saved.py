@@ -5,6 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from river.base import Transformer
+
 from stream_gp._geometry.bags import positional
 from stream_gp._keys import key_name
 from stream_gp._learner import CLASSIFIERS, Learner
@@ -16,6 +18,7 @@ from stream_gp._settings import ModelSettings, flag
 from stream_gp._state.model_file import CLASSIFIER
 from stream_gp._storage import ModelFile
 from stream_gp.datasets._labels import is_truth
+from stream_gp.encoders import SignatureChanges, SignatureDerivatives
 
 # The options that decide which bag a scan becomes. A model needs the ones that it learned with.
 _SHAPING = ("north_up", "max_range", "emit", "height_band")
@@ -38,7 +41,16 @@ def save(pipeline: Pipeline, key: bytes | None, options: ReadOptions, path: Path
     file.settings |= {
         name: value for name, value in shaping.items() if value != getattr(ReadOptions, name)
     }
+    if not file.tracked:
+        file.encoders = _encoders(site.context.settings)
     file.write(path)
+
+
+def _encoders(settings: ModelSettings) -> list[Transformer]:
+    """With these, the model takes a signature in Python as it does in a message."""
+    if settings.signature_mapping == "changes":
+        return [SignatureChanges(threshold=settings.change_threshold)]
+    return [SignatureDerivatives()] if settings.signature_mapping == "derivatives" else []
 
 
 class SavedModel:
@@ -114,6 +126,9 @@ class SavedModel:
         if self.file.tracked and not (tracked or self._learner):
             cause = "these bags name no robot, so they cannot be placed in it"
             warnings.append(f"{self.path} is a tracked site, but {cause}; see --robot")
+        if self.file.encoders and "signature_mapping" not in self.file.settings:
+            cause = "each message is read by its own fields, and not by their parameters"
+            warnings.append(f"{self.path} has encoders from Python, but here {cause}")
         return warnings
 
     @property

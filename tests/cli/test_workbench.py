@@ -13,6 +13,7 @@ from benchmarks.instances import accuracy
 from stream_gp import datasets
 from stream_gp._cli import main
 from stream_gp.datasets._records import to_records
+from stream_gp.encoders import LaserScan
 
 
 @pytest.fixture
@@ -249,3 +250,33 @@ def test_warnings_tell_a_drive_from_separate_bags(summary):
     assert not summary(f"{drive} --untracked")["warnings"]  # its labels do come in two runs
     assert "--shape does nothing" in summary(f"{drive} --shape box --save m")["warnings"][0]
     assert "is a tracked site" in summary("bags.csv --load m")["warnings"][0]
+
+
+@pytest.mark.parametrize("mapping", ["derivatives", "changes --change-threshold 0.5"])
+def test_python_opens_a_saved_model_with_its_encoder(summary, mapping):
+    rows = np.random.default_rng(0).random((20, 8)) * 3
+    signatures = [{"signature": row} for row in rows.tolist()]
+    write_lines("a.jsonl", [x | {"id": n, "label": "ab"[n % 2]} for n, x in enumerate(signatures)])
+    summary(f"a.jsonl --signature-mapping {mapping} --save m")
+    summary("a.jsonl --load m --no-learning --predictions out")
+    said = [json.loads(line) for line in Path("out").read_text().splitlines()]
+    model = stream_gp.load("m")
+    found = [
+        model.predict_proba_one(x)[each["prediction"]]
+        for x, each in zip(signatures, said, strict=True)
+    ]
+    assert found == pytest.approx([each["probability"] for each in said])
+
+
+def test_a_warning_says_that_encoders_from_python_are_not_applied(summary):
+    model = LaserScan(start=1.0) | stream_gp.LandmarkClassifier()
+    model.learn_one({"ranges": [1, 2]}, "dock")
+    stream_gp.save(model, "m")
+    write_lines("a.jsonl", [{"id": 1, "scan": {"ranges": [1, 2]}, "label": False}])
+    assert "has encoders from Python" in summary("a.jsonl --load m")["warnings"][0]
+
+
+def test_a_note_is_given_once_for_all_the_folds(summary, caplog):
+    write_lines("a.jsonl", [{"id": n, "points": [[n]], "label": n % 2} for n in range(6)])
+    summary("a.jsonl --folds 3")
+    assert caplog.text.count("the label 0") == 1
