@@ -23,6 +23,7 @@ from stream_gp._state import sites
 
 _LIMITS = ModelSettings()
 _FIELDS = ("id", "robot", "time", "scan", "points", "odometry")
+_FIRST_CHANCE = 0.2
 _WAITING = "awaiting-labels"  # the name of a stored part
 
 
@@ -104,10 +105,10 @@ class SiteClassifier(base.Classifier):
         return self._see(*_encoded(x))[1].label
 
     def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        """It is empty until a landmark has been labelled."""
         sighting = self._see(*_encoded(x))[1]
         if not self.landmarks:
-            return {}
+            # True stands for a landmark yet to come. Certainty would stop an active learner asking.
+            return {self.background: 1 - _FIRST_CHANCE, self.background != 1: _FIRST_CHANCE}
         chances = sighting.chances
         others = [landmark for landmark in self.landmarks if landmark not in chances]
         if self.threshold != 0.5 and sighting.label != max(chances, key=chances.__getitem__):

@@ -30,6 +30,7 @@ _REACH = 2.2  # sizes from its nearest positive, beyond which a landmark is not 
 _INTRUSIONS = 3  # marks of a new name among an old one's that show a renaming
 _CLOSE, _RULED_OUT = 0.5, 3  # nor beyond this many, with this many other marks far nearer
 _MOST_UNSEEN = 0.2  # the chance that a strange place is a landmark's, however many labels say so
+_JURY = 0.4  # sizes within which later labels can outvote a mark
 _WINDOW = 4.0  # sizes within which marks are gathered
 
 # Sizes are measured with a wider choice of regions, and with gentler steps.
@@ -39,6 +40,7 @@ _MEASURE_EVERY = 4  # of a landmark's labels, and twice as many negatives
 _TIGHTEN, _TIGHTEST = 8, 6  # positives for each division of a weight by its size, and the most
 _YOUNG = 12  # labels until which it is measured at each
 _SHARP = 0.06  # a measurement whose doubt is larger than this counts for less
+_SMALLEST = 0.25  # metres; positions are no more exact than this
 _FIRST_SIZE = 11  # cells
 
 
@@ -68,6 +70,7 @@ class Landmarks:
         self.usual_size = 0.0
         self.labels = self.negatives = 0
         self.changed: set[int] = set()
+        self._sizes: tuple[float, float] | None = None
 
     def reserve(self, slots: int) -> None:
         if slots > len(self.marks):
@@ -104,11 +107,12 @@ class Landmarks:
             self.usual_size = self.usual_size or _FIRST_SIZE * cell
             extent = self.extents.setdefault(name, Extent(self.usual_size))
             extent.labels += 1
+            self._sizes = None if extent.labels == 1 else self._sizes
             due = extent.labels % _MEASURE_EVERY == 0 or 1 < extent.labels < _YOUNG
             size = extent.size
         if due:
             nearby = marks.gather(self.marks, walk.slots, walk.paths, x, y, _WINDOW * size)
-            for u, v, nearest, square in marks.nearest_of_each(nearby, 1).tolist():
+            for u, v, nearest, square in marks.nearest_of_each(nearby, 1, _JURY * size).tolist():
                 if square < self.extents[nearest].size * self.extents[nearest].size:
                     self._measure(nearby, u, v, nearest)
 
@@ -118,6 +122,7 @@ class Landmarks:
         self.changed.update(np.flatnonzero(held.any(axis=1)).tolist())
         self.marks[held, STAMP if new is None else NAME] = new or 0
         del self.extents[old]
+        self._sizes = None
 
     def follow(self, removal: Removal) -> None:
         """Move the marks of a submap that is gone to the one that took it in, if any did."""
@@ -129,6 +134,13 @@ class Landmarks:
         held[:] = 0
         self.changed.add(removal.slot)
 
+    def _range(self) -> tuple[float, float]:
+        """The least and the greatest size, cached so that a scan's time does not grow with them."""
+        if self._sizes is None:
+            sizes = [extent.size for extent in self.extents.values()]
+            self._sizes = min(sizes), max(sizes)
+        return self._sizes
+
     def _put(self, slot: int, x: float, y: float, name: float, stamp: float, cell: float) -> None:
         marks.put(self.marks[slot], x, y, name, stamp, cell)
         self.changed.add(slot)
@@ -137,7 +149,7 @@ class Landmarks:
         self, walk: Walk, x: float, y: float
     ) -> tuple[Floats, list[tuple[float, float, float]]]:
         """The marks round a position, and the nearest of each landmark that is within reach."""
-        radius = _WINDOW * max(extent.size for extent in self.extents.values())
+        radius = _WINDOW * self._range()[1]
         nearby = marks.gather(self.marks, walk.slots, walk.paths, x, y, radius)
         nearest = self._within_reach(nearby)
         for (_, _, old), (_, _, new) in permutations(nearest, 2):
@@ -147,7 +159,8 @@ class Landmarks:
 
     def _within_reach(self, nearby: Floats) -> list[tuple[float, float, float]]:
         within = []
-        for x, y, name, square in marks.nearest_of_each(nearby, 3).tolist():
+        jury = _JURY * self._range()[0]
+        for x, y, name, square in marks.nearest_of_each(nearby, 3, jury).tolist():
             if math.sqrt(square) < _REACH * max(self.usual_size, self.extents[name].size):
                 within.append((x, y, name))
         return within
@@ -184,14 +197,14 @@ class Landmarks:
         tightness = min(max(positives // _TIGHTEN - (len(examples) - positives), 0), _TIGHTEST)
         demotions = winnow.train(table, examples, 2 * _FLOOR)
         weights = winnow.weigh(table, demotions, _MEASURING_BETA, int(tightness))
-        real, size, variance = winnow.moments(table, weights)
-        if real > 0.5:
-            doubt = variance / size / size + 0.002
-            gain = extent.doubt / (extent.doubt + doubt) * min(1, _SHARP / doubt)
-            geometric_mean = size / (1 + doubt / 2)
-            extent.size += gain * (min(geometric_mean, max(extent.size, span)) - extent.size)
-            extent.doubt = (1 - gain) * extent.doubt + 0.001
-            self.usual_size = self._median_size()
+        size, variance = winnow.moments(table, weights)
+        doubt = variance / size / size + 0.002
+        gain = extent.doubt / (extent.doubt + doubt) * min(1, _SHARP / doubt)
+        geometric_mean = size / (1 + doubt / 2)
+        extent.size += gain * (min(geometric_mean, max(extent.size, span)) - extent.size)
+        extent.size = max(extent.size, _SMALLEST)
+        extent.doubt = (1 - gain) * extent.doubt + 0.001
+        self.usual_size, self._sizes = self._median_size(), None
 
     def _median_size(self) -> float:
         """The better a size is known, the more it counts."""

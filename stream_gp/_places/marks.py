@@ -62,7 +62,7 @@ def count_within(marks: Floats, radius: float) -> int:
 
 @kernel
 def strangeness(marks: Floats, size: float) -> float:
-    """0 where a mark lies at the origin, a half where the nearest is `size` off, and 1 with none."""
+    """0 with a mark at the origin, a half with the nearest `size` off, and 1 with none."""
     familiar = 0.0
     for k in range(len(marks)):
         square = marks[k, X] * marks[k, X] + marks[k, Y] * marks[k, Y]
@@ -71,24 +71,41 @@ def strangeness(marks: Floats, size: float) -> float:
 
 
 @kernel
-def nearest_of_each(marks: Floats, most: int) -> Floats:
-    """The nearest mark of each of the nearest landmarks, with its squared distance for a stamp."""
-    nearest = np.empty((most, 4))
-    for count in range(most):
+def _outvoted(marks: Floats, k: int, radius: float) -> bool:
+    """Whether later labels round a mark say otherwise: it was noise, or the landmark has moved."""
+    balance = 0
+    for j in range(len(marks)):
+        dx, dy = marks[j, X] - marks[k, X], marks[j, Y] - marks[k, Y]
+        if dx * dx + dy * dy < radius * radius and marks[j, STAMP] >= marks[k, STAMP]:
+            balance += 1 if marks[j, NAME] == marks[k, NAME] else -1
+    return balance < 0
+
+
+@kernel
+def nearest_of_each(marks: Floats, most: int, radius: float) -> Floats:
+    """The nearest mark of each of the nearest landmarks, with its squared distance for a stamp.
+
+    A mark that is outvoted within `radius` is passed over.
+    """
+    nearest, count, squares = np.empty((most, 4)), 0, np.empty(len(marks))
+    for k in range(len(marks)):
+        square = marks[k, X] * marks[k, X] + marks[k, Y] * marks[k, Y]
+        squares[k] = np.inf if marks[k, NAME] == BACKGROUND else square
+    while count < most:
         best, least = -1, np.inf
         for k in range(len(marks)):
-            square = marks[k, X] * marks[k, X] + marks[k, Y] * marks[k, Y]
-            if square < least and marks[k, NAME] != BACKGROUND:
-                new = True
-                for earlier in range(count):
-                    new &= nearest[earlier, NAME] != marks[k, NAME]
-                if new:
-                    best, least = k, square
+            if squares[k] < least:
+                best, least = k, squares[k]
         if best < 0:
-            return nearest[:count]
-        nearest[count, X], nearest[count, Y] = marks[best, X], marks[best, Y]
-        nearest[count, NAME], nearest[count, STAMP] = marks[best, NAME], least
-    return nearest
+            break
+        squares[best] = np.inf
+        if not _outvoted(marks, best, radius):
+            nearest[count, X], nearest[count, Y] = marks[best, X], marks[best, Y]
+            nearest[count, NAME], nearest[count, STAMP] = marks[best, NAME], least
+            count += 1
+            for k in range(len(marks)):
+                squares[k] = np.inf if marks[k, NAME] == marks[best, NAME] else squares[k]
+    return nearest[:count]
 
 
 _NEIGHBOUR = 0.3  # sizes within which one mark speaks of another's place

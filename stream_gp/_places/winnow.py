@@ -106,14 +106,14 @@ def vote(regions: Singles, weights: Floats, x: float, y: float) -> tuple[float, 
 
 
 @kernel
-def moments(regions: Singles, weights: Floats) -> tuple[float, float, float]:
-    """Of the regions that are not empty: their weight, mean size, and its variance."""
+def moments(regions: Singles, weights: Floats) -> tuple[float, float]:
+    """The mean and the variance of the size of the regions that are not empty."""
     total = mean = square = 0.0
     for r in range(1, len(weights)):
         size = np.float64(regions[SIZE, r])
         total, mean = total + weights[r], mean + weights[r] * size
         square += weights[r] * size * size
-    return total, mean / total, square / total - (mean / total) * (mean / total)
+    return mean / total, square / total - (mean / total) * (mean / total)
 
 
 @kernel

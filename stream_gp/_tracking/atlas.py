@@ -1,12 +1,12 @@
 """A site's submaps and their links. A place that is known already refreshes its submap."""
 
-from collections.abc import Container
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_gp._compiled import Floats
-from stream_gp._tracking.graph import TRIAL, Graph
+from stream_gp._tracking.graph import TRIAL, Graph, shortest_link
 from stream_gp._tracking.poses import IDENTITY, Pose, compose, gap
 from stream_gp._tracking.signatures import SIGNATURE, signature
 from stream_gp._tracking.submap import SAME_PLACE, SPACING, Submap
@@ -77,6 +77,8 @@ class Atlas:
         self.entries["visited"][b] = self.made
 
     def open_trial(self, slot: int) -> int:
+        held = set(self.graph.links[self.graph.ends >= 0, TRIAL].tolist())
+        self.trials = {trial: weight for trial, weight in self.trials.items() if trial in held}
         self.trials[self.number(slot)] = 0.0
         return self.number(slot)
 
@@ -95,20 +97,17 @@ class Atlas:
             number, pose = int(into), compose((x, y, cos, sin), pose)
         return self.slots[number], pose
 
-    def merge_duplicates(self, busy: Container[int]) -> None:
+    def merge_duplicates(self, busy: Collection[int]) -> None:
         """Fold a submap or two into older ones that a trusted link shows to be the same place."""
-        ends, links, numbers = self.graph.ends, self.graph.links, self.entries["number"]
+        idle = np.ones(len(self.entries), bool)
+        idle[list(busy)] = False
         for _ in range(2):
-            slots, columns = np.nonzero((ends >= 0) & (numbers[ends] < numbers[:, None]))
-            rows = links[slots, columns]
-            reach = SAME_PLACE * SPACING * self.entries["cell"][slots]
-            square = rows[:, 0] * rows[:, 0] + rows[:, 1] * rows[:, 1]
-            close = np.flatnonzero((square < reach * reach) & (rows[:, TRIAL] == 0))
-            close = close[square[close].argsort(kind="stable")]
-            pairs = zip(slots[close].tolist(), ends[slots, columns][close].tolist(), strict=True)
-            if not (pair := next((p for p in pairs if p[0] not in busy), None)):
+            reach = SAME_PLACE * SPACING * self.entries["cell"] * idle
+            numbers = self.entries["number"].copy()
+            slot, into = shortest_link(self.graph.ends, self.graph.links, numbers, reach)
+            if slot < 0:
                 return
-            self._merge(*pair)
+            self._merge(slot, into)
 
     def _merge(self, slot: int, into: int) -> None:
         known = self.graph.neighbours(into)
@@ -133,7 +132,7 @@ class Atlas:
             del self.forwards[oldest := min(self.forwards)]
             self.changed_pages.add(oldest)
 
-    def make_room(self, busy: Container[int], most: int) -> None:
+    def make_room(self, busy: Collection[int], most: int) -> None:
         """Keep to `most` submaps. A full site forgets what it visited longest ago; one that is only
         kept from growing gives up its newest.
         """

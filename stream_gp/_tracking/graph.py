@@ -112,3 +112,19 @@ def shortest_paths(ends: Ints, links: Floats, start: int, most: int) -> tuple[In
                 heapq.heappush(queue, (further, slot * DEGREE + column, count))
         count += 1
     return slots[:count], paths[:count]
+
+
+@kernel
+def shortest_link(ends: Ints, links: Floats, numbers: Ints, reach: Floats) -> tuple[int, int]:
+    """The ends of the shortest trusted link that goes from a submap to one of a lower number,
+    within the first one's reach; or -1 twice.
+    """
+    best, least = (-1, -1), math.inf
+    for slot in range(len(ends)):
+        for column in range(DEGREE):
+            end = ends[slot, column]
+            if end >= 0 and numbers[end] < numbers[slot] and not links[slot, column, TRIAL]:
+                x, y = links[slot, column, 0], links[slot, column, 1]
+                if x * x + y * y < min(least, reach[slot] * reach[slot]):
+                    best, least = (slot, end), x * x + y * y
+    return best

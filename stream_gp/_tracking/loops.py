@@ -67,8 +67,8 @@ _STRAYS = 20  # conflicts past that, which make a contradiction
 class Linker:
     """Links one new submap. `own` are those that share scans with it.
 
-    A place that is busy with passers-by changes in other ways too, so their share of a robot's scans
-    is the `least_clutter` to expect.
+    A place that is busy with passers-by changes in other ways too, so their share of a robot's
+    scans is the `least_clutter` to expect.
     """
 
     def __init__(self, atlas: Atlas, slot: int, own: Collection[int], least_clutter: float) -> None:

@@ -9,7 +9,8 @@ from stream_gp._tracking.poses import IDENTITY, Pose, between, compose, gap
 _FEW = 8  # points, below which a scan says nothing
 _WHEELS = 1.0  # how many points' pull the wheels' guess has
 _GOOD = 0.8  # of the usual fit: a guess that fits this well is taken with no further search
-_BAD = 0.25  # of the usual fit: under this, a scan with no odometry was not recognised
+_BAD = 0.45  # of the usual fit: under this, a scan with no odometry was not recognised
+_BELIED = 0.08  # the fit under which a scan belies the wheels
 _LEAP = 5.0  # usual steps beyond which the wheels' step is a restart, not a drive
 _SURPRISE = 0.15  # the fit that it costs to be four usual errors from the wheels' guess
 _SURPRISE_BLIND = 0.03  # and to be a radian, or a search's radius, from coasting on
@@ -76,16 +77,19 @@ class Odometer:
         merit = 1.0
         if best.score < _GOOD * usual.fit or self._surprise(best, guess) > 1:
             fits = [best, local.judge(scan, guess), *self._alternatives(scan, radius)]
+            # After a long step much of the scan is new, and that is no fault of the wheels.
+            distance, turn = gap(self.pose, guess)
+            excuse = min(distance / (10 * local.cell) + turn, 0.5)
             merit, best = max(
-                (self._merit(scan, f) + f.unseen / 2 - _SURPRISE * self._surprise(f, guess), f)
+                (self._merit(scan, f) + excuse * f.unseen - _SURPRISE * self._surprise(f, guess), f)
                 for f in fits
             )
-            surest = best if merit > 0 else max(fits)
+            surest = best if merit > _BELIED else max(fits)
         if surest.score >= _GOOD * usual.fit:
             slip, skid = gap(surest.pose, guess)
             usual.slip += _MEMORY * (slip - usual.slip)
             usual.skid += _MEMORY * (skid - usual.skid)
-        return best if merit > 0 else None
+        return best if merit > _BELIED else None
 
     def _blind(self, scan: Singles, radius: float) -> Fit | None:
         guess = compose(self.pose, self.motion)

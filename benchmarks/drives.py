@@ -1,0 +1,200 @@
+"""Tracked sites on real drives.
+
+python -m benchmarks.drives DATA_FOLDER [quality] [ablation] [events] [speed] [growth]
+"""
+
+import argparse
+import statistics
+import tracemalloc
+from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
+
+import msgspec
+import numpy as np
+
+from benchmarks import fleets, peers, tasks
+from benchmarks.places import WARM_UP, replay, score
+from benchmarks.report import seconds, show
+from stream_gp import SiteClassifier, datasets
+from stream_gp._pipeline import Pipeline
+from stream_gp._places import landmarks, marks
+from stream_gp._settings import ModelSettings
+from stream_gp._tracking import loops
+
+SEEDS = (0, 1, 2)
+DENSE = ("Intel", "Freiburg")
+SEEDED = (fleets.carried, fleets.zones, fleets.cluttered, fleets.sightings, fleets.moved)
+ABLATIONS = {
+    "Default": [],
+    "No floor": [(landmarks, "_FLOOR", 1000)],
+    "Two landmarks may share a place": [(marks, "follow_renaming", lambda *_: False)],
+    "No trials": [(loops, "_PROOF", -np.inf)],
+    "No check of loops or rivals": [
+        (loops.Linker, "_closes_loop", lambda *_: True),
+        (loops.Linker, "_has_rival", lambda *_: False),
+    ],
+}
+
+
+def feeds(folder, log, task):
+    seeds = SEEDS if task in SEEDED else SEEDS[:1]
+    return [task(fleets.drive(folder, log), np.random.default_rng(seed)) for seed in seeds]
+
+
+def records(shots, first=0):
+    """The feed as the service would get it."""
+    delay = fleets.delay_of(shots)
+    for t, shot in enumerate(shots):
+        yield msgspec.json.encode(shot.message(first + t))
+        if t >= delay and shots[t - delay].told:
+            yield msgspec.json.encode({"id": first + t - delay, "label": shots[t - delay].label})
+
+
+def serve(values, pipeline=None):
+    pipeline = pipeline or Pipeline(ModelSettings())
+    return [answer.value for value in values if (answer := pipeline.process(b"site", value))]
+
+
+def answers(shots):
+    return [msgspec.json.decode(answer) for answer in serve(records(shots))]
+
+
+def scored(shots):
+    return score([shot.label for shot in shots], [each["prediction"] for each in answers(shots)])
+
+
+def quality(folder):
+    rows = {}
+    for log, (_, radius, _, _) in fleets.LOGS.items():
+        for task in fleets.TASKS if log in DENSE else (fleets.fleet, fleets.carried, fleets.blind):
+            runs, forgets = feeds(folder, log, task), task in (fleets.renamed, fleets.moved)
+            ours = np.mean([scored(shots) for shots in runs], axis=0)
+            best = np.mean([fleets.oracle(shots, radius, forgets) for shots in runs], axis=0)
+            never = np.mean([sum(bool(s.label) for s in shots[WARM_UP:]) for shots in runs])
+            cells = [f"{f1:.2f} ({mistakes:.0f})" for f1, mistakes in (ours, best, (0, never))]
+            rows[f"{log}, {task.__name__}"] = [*cells, f"{ours[0] / best[0]:.2f}"]
+    show(["stream_gp", "Oracle", "Never match", "Share of the oracle"], rows)
+
+
+def ablation(folder):
+    def both(task):
+        return [shots for log in DENSE for shots in feeds(folder, log, task)]
+
+    sites = {
+        "Moved": both(fleets.moved),
+        "Renamed": both(fleets.renamed),
+        "ACES, carried": feeds(folder, "ACES", fleets.carried),
+        "Simulated, blind": [simulated(2400, seed, wheels=False) for seed in SEEDS],
+    }
+    rows = {}
+    for name, changes in ABLATIONS.items():
+        with ExitStack() as stack:
+            for change in changes:
+                stack.enter_context(patch.object(*change))
+            means = (np.mean([scored(shots) for shots in runs], axis=0) for runs in sites.values())
+            rows[name] = [f"{f1:.2f} ({mistakes:.0f})" for f1, mistakes in means]
+    show(sites, rows)
+
+
+def events(folder):
+    """A false entry is over half a radius from every scan that was taken in its landmark."""
+    rows = {}
+    for log in DENSE:
+        shots = fleets.fleet(fleets.drive(folder, log))
+        pairs = list(zip(shots, answers(shots), strict=True))
+        steps = zip(shots[:-3], shots[3:], strict=True)  # each robot has every third scan
+        visits = sum(bool(b.label) and a.label != b.label for a, b in steps)
+        gaps = [
+            min(abs(other.at - shot.at) for other in shots if other.label == said["entered"])
+            for shot, said in pairs
+            if "entered" in said
+        ]
+        sure, right = np.array([(a["probability"], a["prediction"] == s.label) for s, a in pairs]).T
+        excess = np.histogram(sure, bins=10, range=(0, 1), weights=sure - right)[0]
+        false = sum(gap > fleets.LOGS[log].radius / 2 for gap in gaps)
+        rows[log] = [visits, len(gaps), false, f"{abs(excess).sum() / len(sure):.3f}"]
+    show(["Visits", "Entries", "False entries", "Calibration error"], rows)
+
+
+def speed(folder):
+    """From a record's bytes to its answer's, beside the forest on 90 beams of the same log."""
+    rows = {}
+    for log in DENSE:
+        shots = fleets.fleet(fleets.drive(folder, log))
+        values, task = list(records(shots)), tasks.lasers(folder, log)[f"{log}, driven"]
+        serve(values)  # compile
+        rounds = [
+            (
+                seconds(serve, values) / len(shots),
+                seconds(replay, peers.random_forest(task.labels), *task) / len(task.bags),
+            )
+            for _ in range(3)
+        ]
+        each = statistics.median(ours for ours, _ in rounds)
+        ratio = statistics.median(theirs / ours for ours, theirs in rounds)
+        rows[log] = [f"{1e6 * each:.0f}", f"{ratio:.1f}"]
+    show(["µs a scan", "Times the forest's speed"], rows)
+    shots = simulated(15_000, 0, beams=1080, rate=15, robots=10)
+    each = seconds(serve, list(records(shots))) / len(shots)
+    print(
+        f"1,080 beams at 15 Hz: {1e6 * each:.0f} µs a scan, {1 / (15 * each):.0f} robots a core\n"
+    )
+
+
+def growth(folder):
+    shots, model, rows = fleets.drive(folder, "Intel"), SiteClassifier(), {}
+    replay(SiteClassifier(), [s.message(0) for s in shots], [s.label for s in shots])  # compile
+    tracemalloc.start()
+    for tour in range(1, 21):
+        for number, shot in enumerate(shots[tour % 2 :: 2]):
+            model.learn_one(shot.message(number), shot.label)
+        if tour in (2, 20):
+            held, stored = (
+                tracemalloc.get_traced_memory()[0],
+                sum(map(len, model._parts().values())),
+            )
+            rows[f"{tour} tours"] = [f"{held / 1e6:.1f}", f"{stored / 1e6:.1f}"]
+    tracemalloc.stop()
+    show(["MB in memory", "MB saved"], rows)
+
+    pipeline, rows = Pipeline(ModelSettings()), {}
+    for copy in range(10):  # stretched, so that no two copies are the same place
+        wing = [_stretched(shot, 1 + 0.09 * (copy * 3 % 10), copy) for shot in fleets.fleet(shots)]
+        each = seconds(serve, list(records(wing, copy * len(wing))), pipeline) / len(wing)
+        submaps = len(pipeline.models[b"site"].tracker._state.tracker.atlas.submaps)
+        rows[f"Building {copy + 1}"] = [submaps, f"{1e6 * each:.0f}"]
+    show(["Submaps after it", "µs a scan"], rows)
+
+
+def _stretched(shot, scale, copy):
+    x, y, heading = shot.wheels
+    return shot._replace(
+        ranges=shot.ranges * scale,
+        wheels=(x * scale, y * scale, heading),
+        label=shot.label and f"{shot.label}-{copy}",
+    )
+
+
+def simulated(count, seed, wheels=True, **shape):
+    shots = []
+    for x, label, truth in datasets.Fleet(count, seed=seed, **shape).with_truth():
+        ranges = np.nan_to_num(np.array(x["scan"]["ranges"], float))
+        angles = x["scan"]["start"] + x["scan"]["step"] * np.arange(len(ranges))
+        at, odometry = complex(*truth.pose[:2]), tuple(x["odometry"]) if wheels else None
+        shots.append(fleets.Shot(ranges, angles, at, truth.pose[2], odometry, label, x["robot"]))
+    return shots
+
+
+def main():
+    sections = {run.__name__: run for run in (quality, ablation, events, speed, growth)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the files in docs/data.md")
+    parser.add_argument("sections", nargs="*", help=", ".join(sections))
+    arguments = parser.parse_args()
+    for name in arguments.sections or sections:
+        sections[name](arguments.data)
+
+
+if __name__ == "__main__":
+    main()
