@@ -34,9 +34,7 @@ def split_table(source: Source, layout: Layout) -> Cells:
     delimiter = _delimiter(head, names)
     rows = []
     for number, line in head:
-        cells = split_line(
-            line.removeprefix("#"), delimiter
-        )  # NumPy's header is a comment
+        cells = split_line(line.removeprefix("#"), delimiter)  # NumPy's header is a comment
         if not _is_comment(line, delimiter):
             rows.append((number, split_line(line, delimiter)))
         elif names & {cell.casefold() for cell in cells}:

@@ -1,4 +1,4 @@
-"""Tables that have a whole bag on each row."""
+"""Tables that have a whole bag, scan or signature on each row."""
 
 import re
 from collections.abc import Iterator
@@ -6,8 +6,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from stream_gp.datasets._columns import Layout
-from stream_gp.datasets._source import Origin, quoted
+from stream_gp.datasets._source import Origin, misnumbered, quoted
 from stream_gp.datasets._spool import Piece
+
+
+def note_headings(origin: Origin, titles: list[str]) -> None:
+    """A row's readings are taken as they stand, though their headings may say otherwise."""
+    if remark := misnumbered(titles):
+        origin.warn(None, f"{remark}, and the columns are read in the order in which they stand")
+    plain = [title for title in titles if not re.search(r"\d", title)]
+    if 0 < 2 * len(plain) <= len(titles):  # such as a pose, beside the numbered ranges
+        remark = f"taking {', '.join(map(quoted, plain[:8]))} for readings, as the numbered columns"
+        origin.warn(None, f"{remark} are; --ignore-column leaves a column out")
 
 
 def unfolded(

@@ -5,7 +5,6 @@ import sys
 import pytest
 from matplotlib.image import imread
 
-from stream_gp._cli import main
 from stream_gp.datasets import Patterns
 from stream_gp.datasets._records import to_records
 from tests.support.feeds import new_pipeline, run
@@ -14,16 +13,12 @@ RECORDS = list(to_records(Patterns(400), delay=5))
 
 
 @pytest.fixture
-def evaluate(tmp_path, monkeypatch, capsys):
+def evaluate(tmp_path, command):
     """Runs the command on some lines, and gives its exit code, output and errors."""
-    monkeypatch.chdir(tmp_path)
 
     def call(*arguments, lines=tuple(value for _, value in RECORDS)):
         (tmp_path / "feed.jsonl").write_bytes(b"\n".join(lines))
-        monkeypatch.setattr(sys, "argv", ["stream-gp", "evaluate", "feed.jsonl", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
+        return command(" ".join(["evaluate feed.jsonl", *arguments]))
 
     return call
 

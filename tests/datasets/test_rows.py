@@ -118,3 +118,11 @@ def test_a_column_that_tells_the_label_is_noted_whatever_its_heading(
     assert not caplog.text
     messages(content)
     assert ("column 'w' alone tells" in caplog.text) == noted
+
+
+def test_a_pose_beside_the_ranges_is_not_taken_for_ranges_in_silence(messages, caplog):
+    table = "x,y,r0,r1,r2,label\n5,5,1,2,3,dock\n"
+    assert len(messages(table, row="scan", ignore_column=["x", "y"])[0]["points"]) == 3
+    assert not caplog.text
+    messages(table, row="scan")
+    assert "taking 'x', 'y' for readings" in caplog.text

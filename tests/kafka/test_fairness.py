@@ -1,11 +1,13 @@
 """What one partition costs, in time and in state, holds up no other."""
 
+import json
 import threading
 import time
 
 import pytest
 
 from stream_gp._kafka.partition import Partition
+from stream_gp._learner import Learner
 from stream_gp._pipeline import Pipeline
 from tests.support.service import feed, laser_feed, tracked_feed
 from tests.support.workers import series, until, value
@@ -33,6 +35,30 @@ def test_a_backlog_of_slow_bags_takes_turns_with_another_partition(site, monkeyp
     until(lambda: predicted(worker, "quick"))
     assert order.index(b"quick") - sent < 100  # a second's worth
     assert 0 < until(lambda: predicted(worker, "slow")) < 1000  # and it commits as it goes
+
+
+def test_an_interval_over_many_bags_takes_turns_and_survives_a_crash(site, monkeypatch):
+    learn, taught, delay = Learner.learn, [], 0.01
+
+    def slowly(self, points, label):
+        taught.append(label)
+        time.sleep(delay * (label == "dock"))
+        learn(self, points, label)
+
+    monkeypatch.setattr(Learner, "learn", slowly)
+    bags = [{"id": n, "robot": "r1", "time": n, "points": [[n % 9, 1, 2]]} for n in range(3001)]
+    interval = {"robot": "r1", "start": 0, "end": 2999, "label": "dock"}
+    messages = [*bags[:-1], interval, bags[-1]]
+    site.create(2)
+    until((worker := site.serve()).ready)
+    site.send([(b"slow", json.dumps(message).encode()) for message in messages], partition=0)
+    until(lambda: "dock" in taught)
+    site.send(feed(["quick"]), 1, partition=1)
+    until(lambda: predicted(worker, "quick"))
+    worker.crash()
+    assert taught.count("dock") < 3000
+    delay = 0
+    site.assert_exact(site.serve())
 
 
 @pytest.mark.parametrize("stage", ["replay", "_snapshot"])

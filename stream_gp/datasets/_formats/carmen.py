@@ -119,9 +119,7 @@ def _read(source: Source, options: ReadOptions) -> Iterator[events.Bag]:
     discs.note_unvisited(source)
     if tracked and count > 1 and 2 * has_wheels < count:
         remark = "the log holds no wheel odometry apart from its poses, which may be corrected"
-        source.warn(
-            None, f"{remark}, so the scans get none; --odometry-log names a log that does"
-        )
+        source.warn(None, f"{remark}, so the scans get none; --odometry-log names a log that does")
 
 
 def _label(source: Source, scan: Scan, discs: Discs, north_up: bool) -> str | bool | None:

@@ -15,8 +15,8 @@ from stream_gp.datasets._dialect import Cells, split_table
 from stream_gp.datasets._formats import Format
 from stream_gp.datasets._labels import Label, LabelKind
 from stream_gp.datasets._numbers import Numbers
-from stream_gp.datasets._rows import unfolded
-from stream_gp.datasets._source import Origin, Source, misnumbered
+from stream_gp.datasets._rows import note_headings, unfolded
+from stream_gp.datasets._source import Origin, Source
 from stream_gp.datasets._spool import FileBag, gather
 from stream_gp.datasets._table_events import TABLE_OPTIONS, as_events, layout_of
 
@@ -179,8 +179,8 @@ def read_cells(origin: Origin, table: Cells, layout: Layout) -> Iterator[FileBag
         )
         numbers = Numbers.guess(origin, cells, delimiter)
     pieces, names = columns.pieces(chain(sample, rows), numbers), columns.names
-    if layout.row != "point" and (remark := misnumbered(names)):
-        origin.warn(None, f"{remark}, and the columns are read in the order in which they stand")
+    if layout.row != "point":
+        note_headings(origin, names)
     if layout.row == "bag":
         pieces, names = unfolded(origin, pieces, names, layout)
     return gather(origin, pieces, names, layout.labels, whole=layout.row != "point", joints=joints)
