@@ -23,7 +23,7 @@ BAGS = [({"x": [1.5, 3], "the y": [2, 4]}, True), ({"x": [5], "the y": [6]}, Fal
     "content",
     [
         CLEAN,
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         re.sub("@[a-z]+|relational", lambda word: word[0].upper(), CLEAN),
         HEADER + "\n% data\n'a' , '1.5, 2\\r\\n3, 4\\n' , 1 % two points\nb\t'5\\t6'\t0\n",

@@ -20,7 +20,7 @@ ROBOT = f"ROBOTLASER1 0 {-NORTH} 3.14 {NORTH} 50 0.1 0 3 1 2 81.9 2 7 7 {POSE} 0
         ROBOT,
         ROBOT + FRONT,
         "# FLASER n readings\nPARAM a b\n\nODOM 1 2 3\n" + FRONT + "NEFF 60\n",
-        gzip.compress(FRONT.encode()),
+        gzip.compress(FRONT.encode(), mtime=0),
         FRONT.replace("81.9", "nan").replace(".", ",").lower(),
     ],
 )
