@@ -12,7 +12,6 @@ from stream_gp._settings import ModelSettings
 from stream_gp.encoders import _mappings
 
 MAX_COORDINATE = 1e30
-_MOST_COORDINATES = 1 << 22  # a small message can nest an array that takes gigabytes as points
 
 
 def to_points(reading: Reading, settings: ModelSettings, north_up: bool = True) -> Points:
@@ -42,7 +41,7 @@ def _mapped(reading: Scan | Signature | Array, settings: ModelSettings, north_up
     if isinstance(reading, Scan):
         return end_points(reading, north_up)
     if isinstance(reading, Array):
-        points = _mappings.cells(reading.cells, _MOST_COORDINATES)
+        points = _mappings.cells(reading.cells, sizes.MAX_COORDINATES)
         if b'"' in msgspec.json.encode(reading.cells):  # NumPy reads "1.5" as a number
             raise ValueError("an array must hold only numbers, not text")
         return points

@@ -7,6 +7,7 @@ from stream_gp._events import RefusedError
 
 MAX_RECORD_BYTES = 8 << 20
 MAX_TEXT = 1024  # characters of an id, a robot's name or a label
+MAX_COORDINATES = 1 << 22  # a small message can nest an array that takes gigabytes as points
 SMALL_RECORD_BYTES = 128 << 10  # decodes in a few milliseconds, whatever it holds
 
 # A raw reading may hold more values than it gives points, since a beam may have no return.
@@ -49,7 +50,6 @@ def check_readings(value: bytes, max_points: int, max_dimensions: int) -> None:
     lists, values = _count(readings.points)
     check_points(lists - 1, max_points)
     check_dimension(values // max(lists - 1, 1), max_dimensions)
-    check_points(_count(readings.array)[1], max_points)
     most = max(_VALUES_PER_POINT * max_points, SMALL_RECORD_BYTES // 2)
     for name, text in (
         ("scan", readings.scan.ranges if readings.scan else Raw()),
@@ -59,6 +59,16 @@ def check_readings(value: bytes, max_points: int, max_dimensions: int) -> None:
         if (count := max(_count(text))) > most:
             detail = f"the {name} holds {count} values or lists; --max-points allows {most}"
             raise RefusedError("too_large", detail)
+    _check_array(readings.array, max_points)
+
+
+def _check_array(array: Raw, max_points: int) -> None:
+    cells, start = _count(array)[1], bytes(memoryview(array)[:1024])
+    depth = start.count(b"[", 0, len(start) - len(start.lstrip(b"[ \t\r\n")))
+    if cells * (depth + 1) > MAX_COORDINATES:
+        detail = f"an array of {cells} cells in {depth} dimensions is too large"
+        raise RefusedError("invalid_points", detail)
+    check_points(cells, max_points)
 
 
 def _count(raw: Raw) -> tuple[int, int]:
