@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import pytest
+from kafka import KafkaConsumer
 
 from stream_gp._kafka.client import Cluster, Reader
 from tests.support import require
@@ -65,9 +66,15 @@ def test_the_worker_goes_on_while_a_leader_is_frozen(site):
     worker = site.serve()
     site.drain(worker)
     frozen = site.broker.nodes[site.leaders(site.state)[0]]
-    with closing(Cluster(site.impatient(timeout=15))) as cluster, frozen.frozen():
-        site.servers.remove(frozen.address)
-        until(lambda: cluster.brokers() == 2)
+    site.servers.remove(frozen.address)
+
+    def replaced():
+        """A client that was made before the brokers noticed would wait for the frozen one."""
+        with closing(KafkaConsumer(bootstrap_servers=site.servers)) as client:
+            return len(client._cluster.brokers()) == 2
+
+    with frozen.frozen():
+        until(replaced)
         site.reconnect()
         site.send(records, 300)
         site.drain(worker)

@@ -53,7 +53,7 @@ def test_an_outage_fails_readiness_and_the_metric_but_not_health(site):
     with site.broker.frozen():
         until(lambda: worker._worker._silence() > site.settings.patience + 1)
         assert (value(worker, "kafka_up"), worker.ready(), worker.healthy()) == (0, False, True)
-        assert worker.monitor.phase.state == "unreachable"
+        assert worker.monitor.phase.name == "unreachable"
     site.assert_exact(worker)
 
 
