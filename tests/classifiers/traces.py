@@ -11,7 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from stream_gp import LandmarkClassifier, MultiInstanceClassifier, PatternClassifier
+from stream_gp import (
+    LandmarkClassifier,
+    MultiInstanceClassifier,
+    PatternClassifier,
+    SiteClassifier,
+    datasets,
+)
 from stream_gp._storage import LEARNER_VERSION
 from stream_gp.regions import Regions
 
@@ -54,6 +60,11 @@ def interleaved(stream):
     return [pair for turn in zip(stream, stream[130:600], strict=False) for pair in turn]
 
 
+def fleet(**fields):
+    """The simulation rounds its readings, so they do not depend on the machine's libm."""
+    return [(x | fields, y) for x, y in datasets.Fleet(1800, rate=1, beams=180)]
+
+
 CASES = {
     "pattern": (PatternClassifier, {}, patterns),
     "pattern, static": (PatternClassifier, {"rule": "static"}, patterns),
@@ -69,6 +80,8 @@ CASES = {
     "landmark, two sources": (LandmarkClassifier, {}, lambda: interleaved(tours())),
     "landmark, no background": (LandmarkClassifier, {}, lambda: [p for p in tours() if p[1]]),
     "landmark, full": (LandmarkClassifier, {"max_views": 300}, lambda: tours(shuffled=True)),
+    "site": (SiteClassifier, {}, fleet),
+    "site, no odometry": (SiteClassifier, {}, lambda: fleet(odometry=None)),
 }
 
 
