@@ -12,10 +12,9 @@ import numpy as np
 
 from benchmarks.places import DELAY, LOGS, WARM_UP, last_label, read_log, replay, score
 from benchmarks.report import show
+from benchmarks.tasks import laser_bags
 from stream_gp import LandmarkClassifier, encoders
 from stream_gp._codecs.encoding import as_message
-from stream_gp._pipeline.merging import Merger
-from stream_gp._settings import ModelSettings
 
 SIGNATURE_MAPPINGS = {
     "`values`": encoders.ArrayPattern(on="signature"),
@@ -38,17 +37,16 @@ def measure(bags, labels, seeds, *, shuffled):
     return np.mean(scores, axis=0)
 
 
-def laser_bags(scans):
-    """Each mapping's name and bags, and whether they may be shuffled."""
-    for north_up, frame in ((True, "north up"), (False, "no heading")):
-        messages = [as_message(scan.bag("", "points", north_up)) for scan in scans]
-        points = [np.reshape(message["points"], (-1, 2)) for message in messages]
-        yield f"Points, {frame}", points, True
-        for count in (20, 50):
-            merge = Merger(count, ModelSettings().merge_cell).merge
-            merged = [merge(p, m["odometry"]) for p, m in zip(points, messages, strict=True)]
-            # Merged bags share points with their neighbours, so shuffling would leak.
-            yield f"Points, {frame}, {count} scans merged", merged, False
+def mappings_of(scans):
+    """Each mapping's name and bags, and whether they may be shuffled.
+
+    Merged bags share points with their neighbours, so shuffling would leak. North-up points,
+    alone and with 20 scans merged, are in `benchmarks.compare`.
+    """
+    yield "Points, north up, 50 scans merged", laser_bags(scans, merged=50), False
+    yield "Points, no heading", laser_bags(scans, north_up=False), True
+    for count in (20, 50):
+        yield f"Points, no heading, {count} scans merged", laser_bags(scans, False, count), False
     signatures = [as_message(scan.bag("", "signature", north_up=False)) for scan in scans]
     for name, encoder in SIGNATURE_MAPPINGS.items():
         yield f"Signature, {name}", list(map(encoder.transform_one, signatures)), True
@@ -59,11 +57,9 @@ def laser_table(folder, seeds):
     for log in LOGS:
         scans, labels = read_log(folder, log)
         results = {}
-        for name, bags, may_shuffle in laser_bags(scans):
+        for name, bags, may_shuffle in mappings_of(scans):
             mixed = f"{measure(bags, labels, seeds, shuffled=True)[0]:.2f}" if may_shuffle else ""
             results[name] = mixed, measure(bags, labels, seeds, shuffled=False)
-        results["Repeat the last label"] = "", score(labels, last_label(labels, DELAY))
-        results["Never match"] = "", score(labels, [False] * len(labels))
         for name, (mixed, (f1, mistakes)) in results.items():
             rows.setdefault(name, []).extend([mixed, f"{f1:.2f} ({mistakes:.0f})"])
     show([f"{log} {order}" for log in LOGS for order in ("shuffled", "driven")], rows)

@@ -7,10 +7,12 @@ import argparse
 import itertools
 import json
 import time
+from pathlib import Path
 
 import numpy as np
 
-from benchmarks.service import topic
+from benchmarks import drives, fleets
+from benchmarks.service import restore_seconds, topic
 from tests.support.broker import Broker
 from tests.support.service import laser_feed, tracked_feed
 from tests.support.workers import CAPPED, series, until, value
@@ -82,6 +84,27 @@ def sites(broker):
             print(f"{name} site of 1,080 beams: {size:.1f} MiB, state {share:.2f} of the input")
 
 
+def real_sites(broker, folder, count=10):
+    """Sites that each send the whole Intel log at once, with late labels."""
+    tracked = [json.loads(v) for v in drives.records(fleets.fleet(fleets.drive(folder, "Intel")))]
+    untracked = [{name: m[name] for name in m if name != "robot"} for m in tracked]
+    scans = count * sum("scan" in message for message in tracked)
+    for name, messages in (("tracked", tracked), ("untracked", untracked)):
+        values = [json.dumps(message).encode() for message in messages]
+        with topic(broker) as site:
+            send(site, ((b"%d" % k, v) for v in values for k in range(count)), count * len(values))
+            worker, started = serve(site), time.monotonic()
+            drain(site, worker)
+            rate = scans / (time.monotonic() - started)
+            size = value(worker, "memory_held_bytes") / count / 2**20
+            peak = worker.peak_megabytes()
+            worker.stop()
+            print(
+                f"{count} {name} Intel sites: {rate:.0f} scans/s, {size:.1f} MiB a site, "
+                f"peak {peak} MiB, restore {restore_seconds(site, 1):.1f} s"
+            )
+
+
 def fairness(broker):
     """How long a bag waits while another partition works through a backlog of large arrays."""
     chance, delays = np.random.default_rng(0), []
@@ -106,10 +129,14 @@ def main():
     parts = {part.__name__: part for part in (floods, sites, fairness)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
-    only = parser.parse_args().only
+    parser.add_argument("--data", type=Path, help="the files in docs/data.md, for real sites")
+    options = parser.parse_args()
+    only = options.only
     with Broker() as broker:
         for part in [parts[only]] if only else parts.values():
             part(broker)
+            if part is sites and options.data:
+                real_sites(broker, options.data)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from benchmarks.places import DELAY, LOGS, read_log
 from stream_gp import datasets
 from stream_gp._codecs.encoding import as_message
 from stream_gp._pipeline.merging import Merger
+from stream_gp._settings import ModelSettings
 
 
 class Task(NamedTuple):
@@ -34,14 +35,21 @@ def patterns(seed, length=4000, **shape):
     return Task([np.column_stack(list(x.values())) for x, _ in stream], [y for _, y in stream])
 
 
-def lasers(folder, log, seed=0):
-    """Four tasks on one log. Points are north up, from 90 of the beams."""
-    scans, labels = read_log(folder, log)
-    messages = [as_message(scan.bag("", "points", north_up=True)) for scan in scans]
+def laser_bags(scans, north_up=True, merged=0):
+    """Points from 90 of the beams, each bag joined with those of its last `merged` scans."""
+    messages = [as_message(scan.bag("", "points", north_up)) for scan in scans]
     bags = [np.reshape(message["points"], (-1, 2)) for message in messages]
     bags = [bag[:: round(len(scans[0].ranges) / 90)].copy() for bag in bags]
-    merge = Merger(20, 0.3).merge
-    merged = [merge(bag, m["odometry"]) for bag, m in zip(bags, messages, strict=True)]
+    if not merged:
+        return bags
+    merge = Merger(merged, ModelSettings().merge_cell).merge
+    return [merge(bag, m["odometry"]) for bag, m in zip(bags, messages, strict=True)]
+
+
+def lasers(folder, log, seed=0):
+    """Four tasks on one log, whose points are north up."""
+    scans, labels = read_log(folder, log)
+    bags, merged = laser_bags(scans), laser_bags(scans, merged=20)
     order = np.random.default_rng(seed).permutation(len(bags))
     shuffled = Task([bags[i] for i in order], [labels[i] for i in order])
     names = sorted(set(labels) - {False})
