@@ -25,6 +25,7 @@ from stream_gp._tracking import loops
 SEEDS = (0, 1, 2)
 DENSE = ("Intel", "Freiburg")
 SEEDED = (fleets.carried, fleets.zones, fleets.cluttered, fleets.sightings, fleets.moved)
+SPARSE_TASKS = (fleets.fleet, fleets.carried, fleets.cluttered)
 ABLATIONS = {
     "Default": [],
     "No floor": [(landmarks, "_FLOOR", 1000)],
@@ -67,7 +68,7 @@ def scored(shots):
 def quality(folder):
     rows = {}
     for log, (_, radius, _, _) in fleets.LOGS.items():
-        for task in fleets.TASKS if log in DENSE else (fleets.fleet, fleets.carried, fleets.blind):
+        for task in fleets.TASKS if log in DENSE else SPARSE_TASKS:
             runs, forgets = feeds(folder, log, task), task in (fleets.renamed, fleets.moved)
             ours = np.mean([scored(shots) for shots in runs], axis=0)
             best = np.mean([fleets.oracle(shots, radius, forgets) for shots in runs], axis=0)

@@ -120,14 +120,8 @@ def follow_renaming(marks: Floats, old: float, new: float, size: float, enough: 
     for k in range(len(marks)):
         if marks[k, NAME] == old:
             x, y, last = marks[k, X], marks[k, Y], max(last, marks[k, STAMP])
-            count, sx, sy, xx, xy, yy = (
-                count + 1,
-                sx + x,
-                sy + y,
-                xx + x * x,
-                xy + x * y,
-                yy + y * y,
-            )
+            count, sx, sy = count + 1, sx + x, sy + y
+            xx, xy, yy = xx + x * x, xy + x * y, yy + y * y
     if count < enough:
         return False
     sx, sy, reach = sx / count, sy / count, _NEIGHBOUR * size

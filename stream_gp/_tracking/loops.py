@@ -184,9 +184,8 @@ class Linker:
         if self.matches:
             unknown[walk.slots[trusted] if self._trial else walk.slots] = False
         elif not self.contradicted:
-            unknown[walk.slots[trusted & (walk.paths[:, COST] < _SHORT * self._new.spacing)]] = (
-                False
-            )
+            short = walk.paths[:, COST] < _SHORT * self._new.spacing
+            unknown[walk.slots[trusted & short]] = False
         unknown[self._own] = False
         slots, half = np.flatnonzero(unknown), budget // 2
         if not len(slots) or 2 * len(self._new.points) < _UNEXPECTED.agree:
@@ -210,12 +209,17 @@ class Linker:
             return True
         trial = int(self._walk.paths[row, TRIAL])
         if self.matches:
-            better = _BETTER * self._merit(match) > max(map(self._merit, self.matches.values()))
+            better = self._beats(match, max(self.matches.values(), key=self._merit))
         else:
             better = self.contradicted or self._atlas.trials.get(trial, 0) < 0
         if better and trial:
             self._take_back(trial)
         return better
+
+    def _beats(self, match: Match, held: Match) -> bool:
+        """Size alone is not enough: in a symmetric building a false match may overlap more."""
+        ours, theirs = self._merit(match), self._merit(held)
+        return _BETTER * ours > theirs and ours * held.agree > theirs * match.agree
 
     def _has_rival(self, other: int, match: Match, rivals: list[tuple[float, int, Match]]) -> bool:
         """Whether a match nearly as good puts the robot somewhere else."""

@@ -15,9 +15,7 @@ from stream_gp._tracking.scans import orient, outline, typical_range
 from stream_gp._tracking.submap import SPACING
 
 _FINEST, _COARSEST = 0.2, 1.0  # metres in a cell
-_CELL_AT_A_METRE = (
-    0.1  # it grows with the root of the typical range, so that a street fits the grid
-)
+_CELL_AT_A_METRE = 0.1  # it grows with the root of the typical range, so that a street fits
 _KEEP_AFTER, _KEEP_TURN, _KEEP_IDLE = 1.4, 0.2, 50  # cells, radians or scans between kept scans
 _KEPT_A_SUBMAP, _KEPT_LOST = 10, 3  # kept scans that make a submap even with no travel
 _HURRIED, _SEARCHING = 8, 16  # a new chain's submaps that come early, and that search hard
