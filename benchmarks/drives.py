@@ -1,6 +1,6 @@
 """Tracked sites on real drives.
 
-python -m benchmarks.drives DATA_FOLDER [quality] [ablation] [events] [speed] [growth]
+python -m benchmarks.drives DATA_FOLDER [quality] [ablation] [events] [speed] [growth] [sprawl]
 """
 
 import argparse
@@ -134,7 +134,7 @@ def speed(folder):
         ]
         each = statistics.median(ours for ours, _ in rounds)
         ratio = statistics.median(theirs / ours for ours, theirs in rounds)
-        rows[log] = [f"{1e6 * each:.0f}", f"{ratio:.1f}"]
+        rows[log] = [f"{1e6 * each:.0f}", f"{ratio:.2f}"]
     show(["µs a scan", "Times the forest's speed"], rows)
     shots = simulated(15_000, 0, beams=1080, rate=15, robots=10)
     each = seconds(serve, list(records(shots))) / len(shots)
@@ -159,13 +159,21 @@ def growth(folder):
     tracemalloc.stop()
     show(["MB in memory", "MB saved"], rows)
 
-    pipeline, rows = Pipeline(ModelSettings()), {}
-    for copy in range(10):  # stretched, so that no two copies are the same place
-        wing = [_stretched(shot, 1 + 0.09 * (copy * 3 % 10), copy) for shot in fleets.fleet(shots)]
-        each = seconds(serve, list(records(wing, copy * len(wing))), pipeline) / len(wing)
-        submaps = len(pipeline.models[b"site"].tracker._state.tracker.atlas.submaps)
-        rows[f"Building {copy + 1}"] = [submaps, f"{1e6 * each:.0f}"]
-    show(["Submaps after it", "µs a scan"], rows)
+
+def sprawl(folder):
+    """One site gains ten buildings, and the first is then toured again."""
+    shots, rows = fleets.fleet(fleets.drive(folder, "Intel")), {}
+    large, *small = (Pipeline(ModelSettings()) for _ in range(11))
+    serve(records(shots))  # compile
+    for tour, copy in enumerate([*range(10), 0]):
+        # Stretched, so that no two copies are the same place.
+        wing = [_stretched(shot, 1 + 0.09 * (copy * 3 % 10), copy) for shot in shots]
+        values = list(records(wing, tour * len(wing)))
+        alone, joined = (seconds(serve, values, site) / len(wing) for site in (small[copy], large))
+        submaps = len(large.models[b"site"].tracker._state.tracker.atlas.submaps)
+        name = f"Building {copy + 1}" + ", again" * (tour > copy)
+        rows[name] = [submaps, f"{1e6 * joined:.0f}", f"{joined / alone:.1f}"]
+    show(["Submaps after it", "µs a scan", "Times that in a site of its own"], rows)
 
 
 def _stretched(shot, scale, copy):
@@ -188,7 +196,7 @@ def simulated(count, seed, wheels=True, **shape):
 
 
 def main():
-    sections = {run.__name__: run for run in (quality, ablation, events, speed, growth)}
+    sections = {run.__name__: run for run in (quality, ablation, events, speed, growth, sprawl)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the files in docs/data.md")
     parser.add_argument("sections", nargs="*", help=", ".join(sections))

@@ -26,7 +26,7 @@ _SHORT = 30.0  # spacings: a path this short is trusted to say that a submap is 
 _DRIFT, _TWIST = 0.03, 0.003  # metres and radians of error in each metre of a path
 _PULL = 5.0  # cells of error that ICP can pull in without a search
 
-# Submaps searched for each new one: a fixed budget, so time does not grow with the site.
+# Submaps searched for each new one: a fixed budget, which bounds the time in a large site.
 _SEARCHED_LOST, _SEARCHED_EXPLORING, _SEARCHED_PLACED = 64, 32, 12
 _LEAST_VOTE = 0.66  # the mean score of the voting points, out of 2, that earns an alignment
 _VERIFIED, _VERIFIED_RIVALS = 4, 10  # alignments for each search, and for one that finds a match

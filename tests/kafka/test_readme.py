@@ -73,4 +73,6 @@ def test_a_real_laser_log_goes_through_kafka_to_prometheus(data, tmp_path):
         )
         stack.callback(consumer.close)
         assert [record.value for record in consumer] == expected
-        assert len(expected) == 2672 > int(mistakes) > 0
+        assert len(expected) == 2672
+        never = re.search(r"^never matching +(\d+)", summary, re.MULTILINE)[1]
+        assert 0 < int(mistakes) < int(never) / 2
