@@ -1,4 +1,5 @@
 import itertools
+import json
 from contextlib import closing
 
 import msgspec
@@ -7,7 +8,7 @@ from kafka.record.default_records import DefaultRecordBatch
 
 from stream_gp._kafka import partition, restore
 from stream_gp._kafka.client import Cluster, Reader, Writer
-from tests.kafka.make_states import FIXTURES, load
+from tests.releases.record import FIXTURES, read
 from tests.support.service import Reference, feed
 from tests.support.workers import series, until, value
 
@@ -94,7 +95,7 @@ def plant(site, monkeypatch, topic_id, records, state):
 
 
 def test_a_snapshot_of_format_1_is_served(site, monkeypatch):
-    fixture = msgspec.msgpack.decode((FIXTURES / "snapshot-1.msgpack").read_bytes())
+    fixture = msgspec.msgpack.decode((FIXTURES / "8e0d07c/snapshot.msgpack").read_bytes())
     old = [(b"dock", b"read long ago")] * fixture["offset"]
     plant(site, monkeypatch, fixture["topic_id"], old, fixture["records"])
     worker = site.serve(regions=256)
@@ -107,7 +108,7 @@ def test_a_snapshot_of_format_1_is_served(site, monkeypatch):
 
 @pytest.mark.parametrize("signal", ["SIGTERM", "SIGKILL"])
 def test_what_the_first_release_left_opens_whole(site, monkeypatch, signal):
-    fixture = load(FIXTURES / f"state-8e0d07c-{signal}.msgpack.zst")
+    fixture = read(FIXTURES / f"8e0d07c/state-{signal}.msgpack.zst")
     plant(site, monkeypatch, fixture["topic_id"], fixture["input"], fixture["state"])
     worker = site.serve(regions=256)
     site.drain(worker)
@@ -126,6 +127,31 @@ def test_what_the_first_release_left_opens_whole(site, monkeypatch, signal):
     reference.predictions.clear()
     reference.refusals = 0
     site.assert_exact(worker, reference=reference.process(site.sent[old:]))
+
+
+@pytest.mark.parametrize("signal", ["SIGTERM", "SIGKILL"])
+def test_the_second_release_s_tracked_and_untracked_keys_open_whole(site, monkeypatch, signal):
+    fixture = read(FIXTURES / f"c07356f/state-{signal}.msgpack.zst")
+    plant(site, monkeypatch, fixture["topic_id"], fixture["input"], fixture["state"])
+    worker = site.serve(regions=256)
+    site.drain(worker)
+    for name, expected in fixture["gauges"].items():
+        assert series(worker.metrics(), f"stream_gp_{name}") == expected
+
+    site.send(map(tuple, fixture["onward"]))
+    site.drain(worker)
+    assert value(worker, "early_labels_total") == 0
+    labels = [(key, json.loads(data)) for key, data in fixture["onward"] if b'"label"' in data]
+    truth = {(key, each["id"]): each["label"] for key, each in labels}
+
+    def mistakes(key, answers):
+        said = [json.loads(answer) for answer in answers]
+        return sum(truth.get((key, a["id"]), a["prediction"]) != a["prediction"] for a in said)
+
+    ours = site.predictions()
+    for key, theirs in fixture["answers"]:
+        assert len(ours[key]) == len(theirs)
+        assert mistakes(key, ours[key]) <= mistakes(key, theirs) + 0.02 * len(theirs)
 
 
 @pytest.mark.parametrize("before", ["", "None"])
