@@ -6,6 +6,7 @@ a fixed order, and keep to operations that IEEE 754 defines exactly, which leave
 
 import functools
 import hashlib
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -24,20 +25,41 @@ Records: TypeAlias = NDArray[np.void]
 
 WORD = 32
 
-# The packages whose kernels each package's kernels call.
-_LEARNERS = ("_geometry", "_winnow", "_classifiers")
-_CALLS = {"_tracking": ("_tracking",), "_places": ("_tracking", "_places")}
+_PACKAGE = __name__.partition(".")[0]
+_ROOT = Path(__file__).parents[__name__.count(".")]
+# Kernels can only call what their module imports at its top, and all our imports are absolute.
+_IMPORT = re.compile(rf"^from ({_PACKAGE}[\w.]*) import (\([^)]*|.*)".encode(), re.MULTILINE)
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 
 @functools.cache
-def _fingerprint(package: str) -> str:
-    """Changes with any of the files whose kernels the package's kernels may call."""
-    here = Path(__file__)
-    folders = (here.with_name(name) for name in _CALLS.get(package, _LEARNERS))
-    sources = [here, *(file for folder in folders for file in sorted(folder.glob("*.py")))]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sources)).hexdigest()
+def _source(module: str) -> bytes | None:
+    path = _ROOT.joinpath(*module.split("."))
+    files = (path.with_suffix(".py"), path / "__init__.py")
+    return next((file.read_bytes() for file in files if file.is_file()), None)
+
+
+@functools.cache
+def _imports(module: str) -> list[str]:
+    names = []
+    for parent, members in _IMPORT.findall(_source(module) or b""):
+        names += [parent, *(parent + b"." + member for member in re.findall(rb"\w+", members))]
+    return [name.decode() for name in names if _source(name.decode()) is not None]
+
+
+def dependencies(module: str) -> list[str]:
+    """The module, and all of ours that it imports, directly or not."""
+    found = [module]
+    for each in found:
+        found += [name for name in dict.fromkeys(_imports(each)) if name not in found]
+    return found
+
+
+@functools.cache
+def _fingerprint(module: str) -> str:
+    sources = (_source(each) or b"" for each in dependencies(module))
+    return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
 def kernel(function: _F) -> _F:
@@ -49,8 +71,7 @@ def kernel(function: _F) -> _F:
     # numba looks only at a kernel's own file, so after an upgrade it would keep running the old
     # code of the kernels that it calls. It has no public way to widen that check.
     if index := getattr(getattr(compiled, "_cache", None), "_cache_file", None):
-        package = Path(function.__code__.co_filename).parent.name
-        index._source_stamp = (index._source_stamp, _fingerprint(package))
+        index._source_stamp = _fingerprint(function.__module__)
     return cast(_F, compiled)
 
 

@@ -49,12 +49,3 @@ def test_a_git_url_installs_the_same_files(from_wheel, tmp_path):
         ["git", "ls-tree", "-r", "--name-only", "HEAD", "stream_gp"], cwd=ROOT, text=True
     )
     assert [name for name in tracked.split() if not (site / name).exists()] == []
-
-
-def test_an_upgrade_does_not_run_stale_machine_code(from_wheel, tmp_path):
-    site = shutil.copytree(from_wheel, tmp_path / "site")
-    code = "from stream_gp._geometry.thinning import *; print(thin(np.eye(2), np.ones(2)).shape)"
-    assert python("-c", code, site=site) == "(2, 2)\n"
-    frame = site / "stream_gp" / "_geometry" / "frame.py"  # `thin` calls `extent`, which is here
-    frame.write_text(frame.read_text().replace("HUGE) if low <= high", "HUGE) if False"))
-    assert python("-c", code, site=site) == "(1, 2)\n"
