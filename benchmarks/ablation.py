@@ -13,7 +13,7 @@ from benchmarks.places import replay, score
 from benchmarks.report import seconds, show
 from benchmarks.tasks import SEEDS
 from stream_gp import LandmarkClassifier, PatternClassifier
-from stream_gp._winnow.votes import FIRST_METRIC
+from stream_gp._bags.winnow.votes import FIRST_METRIC
 from stream_gp.regions import Regions
 
 

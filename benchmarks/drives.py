@@ -17,9 +17,9 @@ from benchmarks import fleets, peers, tasks
 from benchmarks.places import WARM_UP, replay, score
 from benchmarks.report import seconds, show
 from stream_gp import SiteClassifier, datasets
+from stream_gp._base.settings import ModelSettings
 from stream_gp._pipeline import Pipeline
 from stream_gp._places import landmarks, marks
-from stream_gp._settings import ModelSettings
 from stream_gp._tracking import loops
 
 SEEDS = (0, 1, 2)

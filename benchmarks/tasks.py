@@ -6,9 +6,9 @@ import numpy as np
 
 from benchmarks.places import DELAY, LOGS, read_log
 from stream_gp import datasets
+from stream_gp._base.settings import ModelSettings
 from stream_gp._codecs.encoding import as_message
 from stream_gp._pipeline.merging import Merger
-from stream_gp._settings import ModelSettings
 
 
 class Task(NamedTuple):

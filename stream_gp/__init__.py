@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from stream_gp._classifiers.landmark import LandmarkClassifier
-    from stream_gp._classifiers.multi_instance import MultiInstanceClassifier
-    from stream_gp._classifiers.pattern import PatternClassifier
+    from stream_gp._bags.classifiers.landmark import LandmarkClassifier
+    from stream_gp._bags.classifiers.multi_instance import MultiInstanceClassifier
+    from stream_gp._bags.classifiers.pattern import PatternClassifier
     from stream_gp._site_classifier import SiteClassifier
     from stream_gp._storage import load, save
 
@@ -21,9 +21,9 @@ __all__ = [
 
 # Loaded on first use: river and numba take a second, which `stream-gp --help` should not pay.
 _HOMES = {
-    "LandmarkClassifier": "_classifiers.landmark",
-    "MultiInstanceClassifier": "_classifiers.multi_instance",
-    "PatternClassifier": "_classifiers.pattern",
+    "LandmarkClassifier": "_bags.classifiers.landmark",
+    "MultiInstanceClassifier": "_bags.classifiers.multi_instance",
+    "PatternClassifier": "_bags.classifiers.pattern",
     "SiteClassifier": "_site_classifier",
     "load": "_storage",
     "save": "_storage",

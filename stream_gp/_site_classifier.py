@@ -11,14 +11,14 @@ import msgspec
 import numpy as np
 from river import base
 
-from stream_gp._classifiers.base import THRESHOLD_BYPASSED, ThresholdWarning
-from stream_gp._classifiers.sorting import let_river_sort_mixed_labels
+from stream_gp._bags.classifiers.base import THRESHOLD_BYPASSED, ThresholdWarning
+from stream_gp._bags.classifiers.sorting import let_river_sort_mixed_labels
+from stream_gp._base.events import Bag, RefusedError
+from stream_gp._base.settings import ModelSettings
 from stream_gp._codecs.messages import decode
 from stream_gp._codecs.readings import to_points
-from stream_gp._events import Bag, RefusedError
 from stream_gp._places.site import TrackedSite
 from stream_gp._places.types import Fix, Sighting
-from stream_gp._settings import ModelSettings
 from stream_gp._state import sites
 
 _LIMITS = ModelSettings()

@@ -12,9 +12,9 @@ from river import base, compose
 
 import stream_gp
 from stream_gp import encoders
-from stream_gp._classifiers.base import BagClassifier
-from stream_gp._learner import LEARNER_VERSION as LEARNER_VERSION
-from stream_gp._learner import Learner
+from stream_gp._bags.classifiers.base import BagClassifier
+from stream_gp._bags.learner import LEARNER_VERSION as LEARNER_VERSION
+from stream_gp._bags.learner import Learner
 from stream_gp._state import FormatError, frozen, kind_of, plain
 from stream_gp._state.model_file import MODEL_FILE, Contents, Encoder
 

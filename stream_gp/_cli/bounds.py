@@ -37,7 +37,7 @@ def bounds(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show the VC dimension, sample size and mistake bounds of a pattern problem."""
-    from stream_gp._geometry.sampling import Regions
+    from stream_gp._bags.geometry.sampling import Regions
 
     try:
         figures = _figures(k, n, d, float(norm), epsilon, delta, bags, regions or Regions().count)
@@ -72,7 +72,7 @@ def _figures(
 
 
 def _bounds_by_rule() -> dict[str, Callable[[int, int], float]]:
-    from stream_gp._winnow.rules import named_rule
+    from stream_gp._bags.winnow.rules import named_rule
 
     bounds: dict[str, Callable[[int, int], float]] = {"static": theory.static_mistake_bound}
     for name in ("shifting", "randomised"):

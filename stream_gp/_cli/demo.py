@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from stream_gp._base.settings import MetricsSettings, ModelSettings
 from stream_gp._cli.options import with_settings
-from stream_gp._settings import MetricsSettings, ModelSettings
 
 if TYPE_CHECKING:
     from stream_gp._monitoring import Monitor

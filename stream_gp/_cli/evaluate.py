@@ -12,10 +12,10 @@ from typing import Annotated, Any
 
 import typer
 
+from stream_gp._base.keys import key_named
+from stream_gp._base.settings import ModelSettings, read_file, resolve
 from stream_gp._cli.inputs import Inputs, with_inputs
 from stream_gp._cli.options import with_settings
-from stream_gp._keys import key_named
-from stream_gp._settings import ModelSettings, read_file, resolve
 
 
 def _flag(text: str, *names: str, **more: Any) -> Any:

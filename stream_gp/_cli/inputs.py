@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
 
+from stream_gp._base.settings import variable
 from stream_gp._read_options import ReadOptions
-from stream_gp._settings import variable
 
 if TYPE_CHECKING:
     from stream_gp.datasets._records import Item, Record

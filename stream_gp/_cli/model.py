@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from stream_gp._base.keys import key_named
+from stream_gp._base.settings import ModelSettings
 from stream_gp._cli.options import with_settings
 from stream_gp._kafka.settings import GroupSettings, KafkaSettings
-from stream_gp._keys import key_named
-from stream_gp._settings import ModelSettings
 
 app = typer.Typer(no_args_is_help=True, help="Export, seed, reset or recover served models.")
 
@@ -51,9 +51,9 @@ def seed(
     wait: Wait = 10,
 ) -> None:
     """Replace a key's model by a saved one, after the records that the key has had so far."""
-    from stream_gp._geometry.bags import positional
+    from stream_gp._bags.geometry.bags import positional
+    from stream_gp._bags.learner import Learner
     from stream_gp._kafka import models, session
-    from stream_gp._learner import Learner
     from stream_gp._storage import ModelFile
 
     model = ModelFile.read(file)

@@ -10,7 +10,7 @@ import msgspec
 import typer
 from msgspec import inspect as types
 
-from stream_gp._settings import Settings, choices_of, flag, read_file, resolve, variable
+from stream_gp._base.settings import Settings, choices_of, flag, read_file, resolve, variable
 
 _METAVARS = {types.IntType: "<int>", types.FloatType: "<float>", types.BoolType: ""}
 _CONFIG = typer.Option(envvar=variable("config"), help="A TOML file of settings.")

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from stream_gp._base.keys import key_named
 from stream_gp._cli.inputs import Inputs, MergeScans, with_inputs
 from stream_gp._cli.options import with_settings
 from stream_gp._kafka.settings import KafkaSettings
-from stream_gp._keys import key_named
 
 
 @with_inputs

@@ -9,12 +9,12 @@ from typing import Annotated
 import typer
 
 from stream_gp import _logs
+from stream_gp._base.keys import key_named
+from stream_gp._base.settings import MetricsSettings
 from stream_gp._cli.options import with_settings
 from stream_gp._kafka.errors import BrokerError, Halt
 from stream_gp._kafka.settings import KafkaSettings
-from stream_gp._keys import key_named
 from stream_gp._relay.settings import ProcessSettings, RelaySettings
-from stream_gp._settings import MetricsSettings
 
 log = logging.getLogger(__name__)
 

@@ -10,10 +10,10 @@ import threading
 import typer
 
 from stream_gp import _logs
+from stream_gp._base.settings import MetricsSettings, ModelSettings, SettingsError
 from stream_gp._cli.options import with_settings
 from stream_gp._kafka.errors import BrokerError, BugError, Halt
 from stream_gp._kafka.settings import GroupSettings, KafkaSettings, WorkerSettings
-from stream_gp._settings import MetricsSettings, ModelSettings, SettingsError
 
 log = logging.getLogger(__name__)
 

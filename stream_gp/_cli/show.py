@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from stream_gp._settings import flag
+from stream_gp._base.settings import flag
 
 _MOST_NAMES = 40
 

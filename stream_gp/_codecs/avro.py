@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from stream_gp._events import RefusedError
+from stream_gp._base.events import RefusedError
 
 PREFIX_BYTES = 5  # a schema registry's: a zero, then the schema's number
 

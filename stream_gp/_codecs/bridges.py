@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from stream_gp._base.events import RefusedError
 from stream_gp._codecs import cdr, ros_json, sizes
 from stream_gp._codecs.avro import Avro
-from stream_gp._events import RefusedError
 from stream_gp._ros.messages import Odometry, Reading
 
 

@@ -4,7 +4,7 @@ import functools
 from contextlib import suppress
 from typing import Any
 
-from stream_gp._events import RefusedError
+from stream_gp._base.events import RefusedError
 from stream_gp._ros.messages import LaserScan, Odometry, PointCloud2, Reading, convert
 
 _KINDS: dict[str, type[Reading | Odometry]] = {

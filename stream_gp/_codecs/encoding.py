@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from stream_gp._events import (
+from stream_gp._base.events import (
     Array,
     Bag,
     BagLabel,

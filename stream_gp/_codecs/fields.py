@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Raw
 
+from stream_gp._base.events import GivenLabel, Name, Pose, RefusedError
 from stream_gp._codecs.sizes import MAX_TEXT
-from stream_gp._events import GivenLabel, Name, Pose, RefusedError
 
 _Measure = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]  # a scanner's length or angle
 

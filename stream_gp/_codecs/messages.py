@@ -11,9 +11,7 @@ import numpy as np
 from msgspec import Raw
 from numpy.typing import NDArray
 
-from stream_gp._codecs import fields, foreign, nonfinite, sizes
-from stream_gp._codecs.encoding import encode as encode
-from stream_gp._events import (
+from stream_gp._base.events import (
     Array,
     Bag,
     BagLabel,
@@ -30,7 +28,9 @@ from stream_gp._events import (
     Scan,
     Signature,
 )
-from stream_gp._settings import ModelSettings
+from stream_gp._base.settings import ModelSettings
+from stream_gp._codecs import fields, foreign, nonfinite, sizes
+from stream_gp._codecs.encoding import encode as encode
 
 _DEFAULTS = ModelSettings()
 _FEW_POINTS = 16  # up to this many, NumPy's own conversion is the fastest

@@ -5,10 +5,10 @@ import math
 import msgspec
 import numpy as np
 
+from stream_gp._base.compiled import kernel
+from stream_gp._base.events import Array, Points, Reading, RefusedError, Scan, Signature
+from stream_gp._base.settings import ModelSettings
 from stream_gp._codecs import sizes
-from stream_gp._compiled import kernel
-from stream_gp._events import Array, Points, Reading, RefusedError, Scan, Signature
-from stream_gp._settings import ModelSettings
 from stream_gp.encoders import _mappings
 
 MAX_COORDINATE = 1e30

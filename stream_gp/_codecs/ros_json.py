@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from stream_gp._base.events import RefusedError
 from stream_gp._codecs import nonfinite
-from stream_gp._events import RefusedError
 from stream_gp._ros.messages import LaserScan, Odometry, PointCloud2, Reading, convert
 
 _MOST_WRAPPINGS = 6

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Raw
 
-from stream_gp._events import RefusedError
+from stream_gp._base.events import RefusedError
 
 MAX_RECORD_BYTES = 8 << 20
 MAX_TEXT = 1024  # characters of an id, a robot's name or a label

@@ -1,13 +1,13 @@
 """Exporting, seeding and resetting one key's model, while it is served or not."""
 
+from stream_gp._base.keys import key_name
+from stream_gp._base.settings import ModelSettings
 from stream_gp._kafka import requests
 from stream_gp._kafka.client import default_partition
 from stream_gp._kafka.partition import Partition
 from stream_gp._kafka.restore import restore
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.state import Request
-from stream_gp._keys import key_name
-from stream_gp._settings import ModelSettings
 
 
 def export(session: Session, key: bytes, number: int | None) -> bytes:

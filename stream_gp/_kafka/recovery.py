@@ -3,11 +3,11 @@
 from collections import defaultdict
 from contextlib import ExitStack, closing
 
+from stream_gp._base.keys import key_name
+from stream_gp._base.settings import ModelSettings
 from stream_gp._kafka.client import default_partition
 from stream_gp._kafka.salvage import Salvage, Say
 from stream_gp._kafka.session import Session
-from stream_gp._keys import key_name
-from stream_gp._settings import ModelSettings
 
 
 def recover(session: Session, say: Say, settings: ModelSettings | None) -> None:

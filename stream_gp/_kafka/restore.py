@@ -3,6 +3,7 @@
 import logging
 from collections import ChainMap
 
+from stream_gp._base.settings import ModelSettings
 from stream_gp._kafka import footprints
 from stream_gp._kafka.client import Topic
 from stream_gp._kafka.errors import Halt
@@ -10,7 +11,6 @@ from stream_gp._kafka.partition import Check, Partition
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.state import MANIFEST, PROGRESS, Manifest, Parts, Progress, Store
 from stream_gp._pipeline import Pipeline, key_of
-from stream_gp._settings import ModelSettings
 from stream_gp._state import DamagedError, NewerError
 from stream_gp._storage import LEARNER_VERSION
 

@@ -6,13 +6,13 @@ from collections.abc import Collection
 from concurrent.futures import Executor, Future
 from typing import NamedTuple
 
+from stream_gp._base.settings import ModelSettings
 from stream_gp._kafka.budget import Budget
 from stream_gp._kafka.client import Membership, Writer
 from stream_gp._kafka.errors import BrokerError
 from stream_gp._kafka.partition import Partition
 from stream_gp._kafka.restore import fresh, restore
 from stream_gp._kafka.session import Session
-from stream_gp._settings import ModelSettings
 
 log = logging.getLogger(__name__)
 

@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
+from stream_gp._base.settings import SettingsError
 from stream_gp._codecs.sizes import MAX_RECORD_BYTES
 from stream_gp._kafka.client import Cluster, Layout, Topic
 from stream_gp._kafka.errors import Halt
 from stream_gp._kafka.settings import KafkaSettings
-from stream_gp._settings import SettingsError
 
 _LEAST_MESSAGE_BYTES = 1 << 16
 # The broker's own limit of 1 MB would refuse legal bags. The rest is for a key and headers.

@@ -11,6 +11,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from typing import Any
 
+from stream_gp._base.settings import ModelSettings
 from stream_gp._kafka.budget import Budget
 from stream_gp._kafka.claim import Claim
 from stream_gp._kafka.client import Membership, Reader
@@ -21,7 +22,6 @@ from stream_gp._kafka.session import Session
 from stream_gp._kafka.settings import WorkerSettings
 from stream_gp._kafka.vitals import Vitals
 from stream_gp._monitoring import Monitor
-from stream_gp._settings import ModelSettings
 
 log = logging.getLogger(__name__)
 

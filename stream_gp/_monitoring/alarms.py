@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from stream_gp._events import Label
+from stream_gp._base.events import Label
 from stream_gp._monitoring.evidence import Evidence
 from stream_gp._pipeline.site import Site
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from stream_gp._events import Points
+from stream_gp._base.events import Points
 from stream_gp._monitoring.plane import bounds, listed
 
 _MOST_POINTS = 4000  # in each layer

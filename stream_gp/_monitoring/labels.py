@@ -2,7 +2,7 @@
 
 import json
 
-from stream_gp._events import Label
+from stream_gp._base.events import Label
 
 
 def display(label: Label) -> str:

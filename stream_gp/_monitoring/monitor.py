@@ -13,8 +13,8 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.utils import floatToGoString
 
-from stream_gp._events import REASONS
-from stream_gp._keys import key_name
+from stream_gp._base.events import REASONS
+from stream_gp._base.keys import key_name
 from stream_gp._monitoring.assets import assets
 from stream_gp._monitoring.plan import Plan
 from stream_gp._monitoring.probes import Document, Probes

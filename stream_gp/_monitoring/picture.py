@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_gp._events import Label, Points
-from stream_gp._geometry.shapes import Region
-from stream_gp._learner import Learner
+from stream_gp._bags.geometry.shapes import Region
+from stream_gp._bags.learner import Learner
+from stream_gp._base.events import Label, Points
 from stream_gp._monitoring.labels import display, landmark_name
 from stream_gp._monitoring.plane import Plane, bounds, flat, listed
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from stream_gp._events import Points
+from stream_gp._base.events import Points
 from stream_gp._monitoring.alarms import change_id
 from stream_gp._monitoring.labels import display, landmark_name
 from stream_gp._monitoring.plane import Plane, bounds, listed

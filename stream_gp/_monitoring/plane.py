@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stream_gp._events import Points
+from stream_gp._base.events import Points
 
 Plane = list[tuple[float, float]]
 

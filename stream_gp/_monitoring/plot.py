@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.markers import MarkerStyle
 from matplotlib.patches import Polygon
 
-from stream_gp._keys import key_name
+from stream_gp._base.keys import key_name
 from stream_gp._monitoring.alarms import Alarm, alarms
 from stream_gp._monitoring.picture import Picture, picture
 from stream_gp._monitoring.plan import Plan, plan

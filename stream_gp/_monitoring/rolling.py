@@ -6,7 +6,7 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
-from stream_gp._events import Label
+from stream_gp._base.events import Label
 from stream_gp._monitoring.labels import display
 from stream_gp._pipeline.drift.monitor import ROLLING, DriftMonitor
 from stream_gp.theory import confidence_limits

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from prometheus_client import Metric
 
-from stream_gp._events import Label
+from stream_gp._base.events import Label
 from stream_gp._monitoring.alarms import CHANGE, Alarm, alarms
 from stream_gp._monitoring.labels import display, landmark_name
 from stream_gp._monitoring.rolling import Rolling

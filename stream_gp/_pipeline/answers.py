@@ -2,8 +2,8 @@
 
 import msgspec
 
-from stream_gp._events import Bag, Label, Name, Reason
-from stream_gp._learner import Verdict
+from stream_gp._bags.learner import Verdict
+from stream_gp._base.events import Bag, Label, Name, Reason
 from stream_gp._places.types import Sighting
 
 _OFFSET_DIGITS = 3  # millimetres

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from stream_gp._learner import CLASSIFIERS, Learner
-from stream_gp._settings import ModelSettings, SettingsError
+from stream_gp._bags.learner import CLASSIFIERS, Learner
+from stream_gp._base.settings import ModelSettings, SettingsError
 from stream_gp.regions import Regions
 
 

@@ -2,9 +2,9 @@
 
 import math
 
+from stream_gp._base.events import Name, Pose, Reason, RefusedError
+from stream_gp._base.keys import MAX_KEY_BYTES, is_integer, is_text
 from stream_gp._codecs.sizes import MAX_TEXT
-from stream_gp._events import Name, Pose, Reason, RefusedError
-from stream_gp._keys import MAX_KEY_BYTES, is_integer, is_text
 
 _MAX_INTEGER = 10**MAX_TEXT
 

@@ -6,11 +6,11 @@ from typing import TypeAlias
 
 import msgspec
 
-from stream_gp._events import Label
-from stream_gp._learner import Verdict
+from stream_gp._bags.learner import Verdict
+from stream_gp._base.events import Label
+from stream_gp._base.settings import ModelSettings
 from stream_gp._pipeline.notes import Notes
 from stream_gp._places.types import Sighting
-from stream_gp._settings import ModelSettings
 
 # Called with the key, what was predicted for a bag, and the bag's label.
 OnScored: TypeAlias = Callable[[bytes, Verdict | Sighting, Label], None]

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from stream_gp._codecs.messages import decode
-from stream_gp._events import (
+from stream_gp._base.events import (
     DEFAULT_KEY,
     Bag,
     BagLabel,
@@ -20,7 +19,9 @@ from stream_gp._events import (
     RefusedError,
     Rename,
 )
-from stream_gp._keys import MAX_KEY_BYTES
+from stream_gp._base.keys import MAX_KEY_BYTES
+from stream_gp._base.settings import FREE_SETTINGS, ModelSettings, SettingsError, flag
+from stream_gp._codecs.messages import decode
 from stream_gp._pipeline import checks, labelling, model_files, predicting
 from stream_gp._pipeline.answers import Prediction, Refusal
 from stream_gp._pipeline.build import new_learner
@@ -29,7 +30,6 @@ from stream_gp._pipeline.meter import Meter
 from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.site import Site
 from stream_gp._pipeline.snapshots import Snapshots, stored_settings
-from stream_gp._settings import FREE_SETTINGS, ModelSettings, SettingsError, flag
 
 _MAX_DETAIL = 300  # characters
 _RECENT_REFUSALS = 10

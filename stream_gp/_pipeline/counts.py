@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Literal, get_args
 
-from stream_gp._events import Label
+from stream_gp._base.events import Label
 
 Mistake = Literal["false_match", "missed_match", "wrong_landmark"]
 Symptom = Literal[Mistake, "contested_bags", "unrecognised_bags", "unfamiliar_bags"]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from stream_gp._events import RefusedError
+from stream_gp._base.events import RefusedError
 
 SETTLED = 100  # after this many bags the dimension is final
 _LEAST_RUN = 3  # bags in a row that it takes to outvote even a single one

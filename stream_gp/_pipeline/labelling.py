@@ -1,7 +1,6 @@
 """A label's way through a site: to its bags, into the totals, and into the model."""
 
-from stream_gp._codecs.readings import end_points
-from stream_gp._events import (
+from stream_gp._base.events import (
     BagLabel,
     Forget,
     GivenLabel,
@@ -12,6 +11,7 @@ from stream_gp._events import (
     Rename,
     Scan,
 )
+from stream_gp._codecs.readings import end_points
 from stream_gp._pipeline import checks
 from stream_gp._pipeline.context import PausedError
 from stream_gp._pipeline.counts import kind_of_mistake

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stream_gp._events import Points, Pose, RefusedError
+from stream_gp._base.events import Points, Pose, RefusedError
 
 _FAR = 1e12  # no coordinate below this can overflow when it is turned, moved or snapped
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from stream_gp._events import GivenLabel, Label, RefusedError
-from stream_gp._learner import Learner
+from stream_gp._bags.learner import Learner
+from stream_gp._base.events import GivenLabel, Label, RefusedError
+from stream_gp._base.settings import ModelSettings
 from stream_gp._pipeline import checks
 from stream_gp._pipeline.build import new_learner
 from stream_gp._pipeline.context import Context
 from stream_gp._places.site import TrackedSite
-from stream_gp._settings import ModelSettings
 
 _PART_PREFIXES = ("classifier", "site-")
 _TRUTH_VALUES = {1: True, 0: False, -1: False}

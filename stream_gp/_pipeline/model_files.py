@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from stream_gp._bags.learner import Learner
+from stream_gp._base.events import RefusedError
+from stream_gp._base.settings import ModelSettings, flag
 from stream_gp._codecs.sizes import MAX_TEXT
-from stream_gp._events import RefusedError
-from stream_gp._learner import Learner
 from stream_gp._pipeline.build import new_learner
 from stream_gp._pipeline.context import Context
 from stream_gp._pipeline.dimension import SETTLED, DimensionVote
@@ -12,7 +13,6 @@ from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.robots import Robot
 from stream_gp._pipeline.site import Site
 from stream_gp._places.site import TrackedSite
-from stream_gp._settings import ModelSettings, flag
 from stream_gp._state import FormatError
 from stream_gp._state.model_file import CLASSIFIER
 from stream_gp._storage import ModelFile

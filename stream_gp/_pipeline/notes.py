@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stream_gp._events import Label, Points, Scan
+from stream_gp._base.events import Label, Points, Scan
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from operator import itemgetter
 
-from stream_gp._events import Pose
+from stream_gp._base.events import Pose
 
 MAX_SAMPLES = 4096  # 20 s at 200 Hz, for odometry that runs ahead of its scans
 

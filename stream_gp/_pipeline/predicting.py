@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from stream_gp._bags.learner import Verdict
+from stream_gp._base.events import Bag, Odometry, Points, Pose, RefusedError, Scan
 from stream_gp._codecs.readings import to_points
-from stream_gp._events import Bag, Odometry, Points, Pose, RefusedError, Scan
-from stream_gp._learner import Verdict
 from stream_gp._pipeline import answers, checks, labelling
 from stream_gp._pipeline.answers import Prediction
 from stream_gp._pipeline.join import Entry

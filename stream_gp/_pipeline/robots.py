@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stream_gp._events import Label
+from stream_gp._base.events import Label
+from stream_gp._base.settings import ModelSettings
 from stream_gp._pipeline.merging import Merger
 from stream_gp._pipeline.odometry import OdometryLog
-from stream_gp._settings import ModelSettings
 from stream_gp._state import expect
 from stream_gp._state import pipeline as stored
 

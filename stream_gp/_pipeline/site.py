@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from stream_gp._events import Label, Points, RefusedError
-from stream_gp._learner import Learner
+from stream_gp._bags.learner import Learner
+from stream_gp._base.events import Label, Points, RefusedError
 from stream_gp._pipeline.context import Context
 from stream_gp._pipeline.counts import Counts
 from stream_gp._pipeline.dimension import DimensionVote

@@ -11,7 +11,8 @@ from itertools import chain
 from urllib.parse import quote, unquote_to_bytes
 
 from stream_gp import _archive
-from stream_gp._keys import key_name
+from stream_gp._base.keys import key_name
+from stream_gp._base.settings import ModelSettings
 from stream_gp._pipeline.build import new_learner
 from stream_gp._pipeline.context import Context
 from stream_gp._pipeline.dimension import DimensionVote
@@ -19,7 +20,6 @@ from stream_gp._pipeline.drift.monitor import DriftMonitor
 from stream_gp._pipeline.join.held import READINGS_PREFIX
 from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.site import Site
-from stream_gp._settings import ModelSettings
 from stream_gp._state import DamagedError, FormatError
 from stream_gp._state.pipeline import HEAD, SETTINGS, Head
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from stream_gp._events import Bag, Scan
+from stream_gp._base.events import Bag, Scan
+from stream_gp._base.settings import ModelSettings
 from stream_gp._pipeline.core import Pipeline
-from stream_gp._settings import ModelSettings
 
 _BAGS = 600  # enough for the drift monitor to start comparing them
 _VIEWS = 40  # scans with no `false` label, which are judged in a way of their own

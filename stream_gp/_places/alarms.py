@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_gp._compiled import Floats, Mask
+from stream_gp._base.compiled import Floats, Mask
 from stream_gp._places.landmarks import Claim
 from stream_gp._tracking.differences import Difference, difference
 from stream_gp._tracking.tracker import Tracker

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_gp._compiled import Floats, Singles
+from stream_gp._base.compiled import Floats, Singles
 from stream_gp._places import marks, winnow
 from stream_gp._places.marks import BACKGROUND, NAME, PER_SUBMAP, STAMP
 from stream_gp._places.regions import Family, regions

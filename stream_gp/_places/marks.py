@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_gp._compiled import Floats, Ints, kernel
+from stream_gp._base.compiled import Floats, Ints, kernel
 from stream_gp._tracking.poses import Pose, transform
 
 X, Y, NAME, STAMP = range(4)  # a mark's columns; stamps count labels from 1, and 0 is no mark

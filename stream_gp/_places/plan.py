@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_gp._compiled import Floats, Singles
+from stream_gp._base.compiled import Floats, Singles
 from stream_gp._places.marks import BACKGROUND, NAME, STAMP
 from stream_gp._places.state import SiteState
 from stream_gp._places.types import FloorPlan, Points, RobotMark

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_gp._compiled import Singles, exp
+from stream_gp._base.compiled import Singles, exp
 from stream_gp._places.winnow import PRIOR
 from stream_gp._tracking.poses import pose_of
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_gp._compiled import Singles
+from stream_gp._base.compiled import Singles
 from stream_gp._places.alarms import Alarms
 from stream_gp._places.landmarks import Landmarks
 from stream_gp._places.presence import Presence

@@ -9,7 +9,7 @@ demotions: integers vectorise, and give the same bits on any machine.
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_gp._compiled import Floats, Singles, kernel
+from stream_gp._base.compiled import Floats, Singles, kernel
 from stream_gp._places.marks import NAME, STAMP, X, Y
 
 # The rows of a table of regions. With d the offset from the centre, u = d . (UX, UY) and

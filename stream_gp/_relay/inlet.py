@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from stream_gp._events import DEFAULT_KEY, RefusedError
+from stream_gp._base.events import DEFAULT_KEY, RefusedError
 from stream_gp._kafka.client import Cursor, Output, Record, Topic, default_partition
 from stream_gp._kafka.rejected import rejection
 from stream_gp._pipeline import Refusal

@@ -5,9 +5,9 @@ import re
 
 import msgspec
 
+from stream_gp._base.events import RefusedError
+from stream_gp._base.keys import is_integer
 from stream_gp._codecs.avro import PREFIX_BYTES
-from stream_gp._events import RefusedError
-from stream_gp._keys import is_integer
 from stream_gp._relay.settings import RelaySettings
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from stream_gp._settings import Settings
+from stream_gp._base.settings import Settings
 
 
 class RelaySettings(Settings, frozen=True):

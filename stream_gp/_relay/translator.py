@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from stream_gp._base.events import Bag, Event, Interval, Odometry, RefusedError
 from stream_gp._codecs import bridges, messages
 from stream_gp._codecs.avro import Avro
-from stream_gp._events import Bag, Event, Interval, Odometry, RefusedError
 from stream_gp._kafka.client import Record
 from stream_gp._relay.robots import RobotNames
 from stream_gp._relay.settings import RelaySettings

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_gp._events import Points
+from stream_gp._base.events import Points
 
 MOST_POINTS = 2048  # of a thinned cloud: some 50 kB as a message
 _FINEST_CELL = 0.05  # metres

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from stream_gp._events import Points
+from stream_gp._base.events import Points
 
 _Finite = Annotated[float, Meta(ge=-1e15, le=1e15)]
 _Count = Annotated[int, Meta(ge=0, lt=1 << 32)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from stream_gp._events import Points, Scan
+from stream_gp._base.events import Points, Scan
 from stream_gp._ros import clouds, poses
 from stream_gp._ros.messages import LaserScan, PointCloud2, Reading, frame_name
 from stream_gp._ros.poses import Matrix

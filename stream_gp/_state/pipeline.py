@@ -5,8 +5,8 @@ from typing import Annotated, TypeAlias
 import msgspec
 import numpy as np
 
-from stream_gp._events import Label, Pose
-from stream_gp._settings import ModelSettings
+from stream_gp._base.events import Label, Pose
+from stream_gp._base.settings import ModelSettings
 from stream_gp._state.part import Part, Tree
 
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0)]

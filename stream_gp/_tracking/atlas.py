@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_gp._compiled import Floats
+from stream_gp._base.compiled import Floats
 from stream_gp._tracking.graph import TRIAL, Graph, shortest_link
 from stream_gp._tracking.poses import IDENTITY, Pose, compose, gap
 from stream_gp._tracking.signatures import SIGNATURE, signature

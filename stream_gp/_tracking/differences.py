@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_gp._compiled import Floats, Singles
+from stream_gp._base.compiled import Floats, Singles
 from stream_gp._tracking.atlas import Atlas
 from stream_gp._tracking.graph import COST, TRIAL
 from stream_gp._tracking.mapping import moved

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_gp._compiled import Floats, Ints, kernel
+from stream_gp._base.compiled import Floats, Ints, kernel
 from stream_gp._tracking.poses import IDENTITY, Pose, compose, inverse
 
 DEGREE = 16  # links that one submap can have

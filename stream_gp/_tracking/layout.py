@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from stream_gp._compiled import Ints
+from stream_gp._base.compiled import Ints
 from stream_gp._tracking.atlas import Atlas
 from stream_gp._tracking.graph import COST
 

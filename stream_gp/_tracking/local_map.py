@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_gp._compiled import Singles
+from stream_gp._base.compiled import Singles
 from stream_gp._tracking.grid import SIDE, Bytes
 from stream_gp._tracking.mapping import HITS, LIFE, insert, moved, resampled, seen_through
 from stream_gp._tracking.matching import align, open_to_view, tally, verdicts

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_gp._compiled import Singles
+from stream_gp._base.compiled import Singles
 from stream_gp._tracking.atlas import Atlas
 from stream_gp._tracking.graph import COST, TRIAL, Walk
 from stream_gp._tracking.poses import IDENTITY, Pose, compose, gap, inverse

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stream_gp._compiled import Singles, kernel
+from stream_gp._base.compiled import Singles, kernel
 from stream_gp._tracking.grid import SIDE, Bytes, cell_of, index, nearest
 from stream_gp._tracking.matching import placed
 from stream_gp._tracking.poses import Pose, transform

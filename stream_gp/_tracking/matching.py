@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stream_gp._compiled import Mask, Singles, kernel
+from stream_gp._base.compiled import Mask, Singles, kernel
 from stream_gp._tracking.grid import Bytes, Starts, cell_of, index, nearest
 from stream_gp._tracking.poses import IDENTITY, Pose, compose, rotate, transform
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from stream_gp._compiled import Singles
+from stream_gp._base.compiled import Singles
 from stream_gp._tracking.local_map import Fit, LocalMap
 from stream_gp._tracking.poses import IDENTITY, Pose, between, compose, gap
 

@@ -6,7 +6,7 @@ A pose holds its heading as a cosine and a sine, so that composing poses needs n
 import math
 from typing import TypeAlias
 
-from stream_gp._compiled import kernel
+from stream_gp._base.compiled import kernel
 
 Pose: TypeAlias = tuple[float, float, float, float]  # x, y, cos, sin
 

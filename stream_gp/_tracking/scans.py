@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from stream_gp._compiled import Floats, Singles, kernel
+from stream_gp._base.compiled import Floats, Singles, kernel
 from stream_gp._tracking.poses import bearing
 
 _BEARINGS = 1024  # only the nearest point at each is kept, which bounds the work on a dense scan

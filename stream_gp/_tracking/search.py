@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_gp._compiled import Floats, Singles, kernel
+from stream_gp._base.compiled import Floats, Singles, kernel
 from stream_gp._tracking.grid import SIDE, Bytes
 from stream_gp._tracking.matching import placed
 from stream_gp._tracking.poses import Pose, bearing, pose_of

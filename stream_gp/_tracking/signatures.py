@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stream_gp._compiled import Singles, kernel
+from stream_gp._base.compiled import Singles, kernel
 from stream_gp._tracking.search import sample
 
 _RINGS, _TURNS, _SIDES = 16, 4, 4

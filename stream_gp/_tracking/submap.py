@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from stream_gp._compiled import Singles
+from stream_gp._base.compiled import Singles
 from stream_gp._tracking.grid import SIDE, Bytes
 from stream_gp._tracking.mapping import MAX_POINTS, moved, resampled
 from stream_gp._tracking.matching import CONFLICTS, UNSEEN, align, tally, verdicts

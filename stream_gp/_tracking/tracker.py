@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from stream_gp._compiled import Floats, Singles
+from stream_gp._base.compiled import Floats, Singles
 from stream_gp._tracking.atlas import MAX_SUBMAPS, Atlas
 from stream_gp._tracking.local_map import LocalMap
 from stream_gp._tracking.loops import Linker

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from stream_gp._keys import key_name
+from stream_gp._base.keys import key_name
+from stream_gp._base.settings import ModelSettings, flag
 from stream_gp._monitoring.alarms import alarms
 from stream_gp._monitoring.rolling import share
 from stream_gp._pipeline import Pipeline
 from stream_gp._pipeline.counts import MISTAKES, bags, knows_precision, mistakes
-from stream_gp._settings import ModelSettings, flag
 from stream_gp._workbench.tally import Tally, rates
 
 _ENOUGH_LABELS = 20  # for a comparison with a baseline to mean something

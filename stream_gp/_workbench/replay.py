@@ -5,11 +5,11 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from stream_gp._events import DEFAULT_KEY
-from stream_gp._keys import key_name
+from stream_gp._base.events import DEFAULT_KEY
+from stream_gp._base.keys import key_name
+from stream_gp._base.settings import ModelSettings
 from stream_gp._pipeline import Pipeline, Prediction, Refusal
 from stream_gp._pipeline.notes import Notes
-from stream_gp._settings import ModelSettings
 from stream_gp._workbench.tally import Tally
 from stream_gp.datasets._records import Item, Verbatim
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec.structs import replace
 
+from stream_gp._base.events import DEFAULT_KEY, Bag, BagLabel, Event, RefusedError, Scan
+from stream_gp._base.settings import ModelSettings
 from stream_gp._codecs.messages import decode
-from stream_gp._events import DEFAULT_KEY, Bag, BagLabel, Event, RefusedError, Scan
-from stream_gp._settings import ModelSettings
 from stream_gp.datasets._records import Item, Verbatim
 
 _NEEDS = "--shuffle, --passes and --folds need"

@@ -7,14 +7,14 @@ from typing import Any
 
 from river.base import Transformer
 
-from stream_gp._geometry.bags import positional
-from stream_gp._keys import key_name
-from stream_gp._learner import CLASSIFIERS, Learner
+from stream_gp._bags.geometry.bags import positional
+from stream_gp._bags.learner import CLASSIFIERS, Learner
+from stream_gp._base.keys import key_name
+from stream_gp._base.settings import ModelSettings, flag
 from stream_gp._pipeline import Pipeline, model_files
 from stream_gp._pipeline.build import new_learner
 from stream_gp._places.site import TrackedSite
 from stream_gp._read_options import ReadOptions
-from stream_gp._settings import ModelSettings, flag
 from stream_gp._state.model_file import CLASSIFIER
 from stream_gp._storage import ModelFile
 from stream_gp.datasets._labels import is_truth

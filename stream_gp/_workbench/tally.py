@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections import Counter
 from typing import Any
 
-from stream_gp._events import Label
-from stream_gp._learner import Verdict
+from stream_gp._bags.learner import Verdict
+from stream_gp._base.events import Label
 from stream_gp._monitoring.rolling import share
 from stream_gp._places.types import Sighting
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from river import base, dummy
 
-from stream_gp._classifiers.base import ThresholdWarning
+from stream_gp._bags.classifiers.base import ThresholdWarning
 from stream_gp.coherency import _inference
 from stream_gp.coherency._constraints import Constraint, Equality, Labels, Predicate
 from stream_gp.theory import confidence_limits

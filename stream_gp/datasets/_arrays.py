@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from stream_gp import _events as events
+from stream_gp._base import events
 from stream_gp._read_options import ReadOptions
 from stream_gp.datasets._labels import is_truth, truth_of
 from stream_gp.datasets._source import Origin, Source, misnumbered, quoted

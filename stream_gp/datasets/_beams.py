@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream_gp._events import Points, Signature
+from stream_gp._base.events import Points, Signature
 from stream_gp.datasets._source import Origin
 
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}

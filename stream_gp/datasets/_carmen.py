@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from stream_gp import _events as events
-from stream_gp._events import Pose
+from stream_gp._base import events
+from stream_gp._base.events import Pose
 from stream_gp.datasets._beams import METRES, signature, spread
 from stream_gp.datasets._numbers import is_number
 from stream_gp.datasets._source import Source, quoted

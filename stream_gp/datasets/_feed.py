@@ -8,8 +8,8 @@ from operator import itemgetter
 
 from msgspec.structs import replace
 
+from stream_gp._base.events import Bag, BagLabel, RefusedError
 from stream_gp._codecs.messages import decode
-from stream_gp._events import Bag, BagLabel, RefusedError
 from stream_gp._read_options import ReadOptions
 from stream_gp.datasets._files import File, find_files
 from stream_gp.datasets._label_file import LabelFile

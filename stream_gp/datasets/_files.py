@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
-from stream_gp._events import GivenLabel
+from stream_gp._base.events import GivenLabel
+from stream_gp._base.settings import flag
 from stream_gp._read_options import ReadOptions
-from stream_gp._settings import flag
 from stream_gp.datasets._formats import Format, claimed, formats, recognise
 from stream_gp.datasets._records import Item
 from stream_gp.datasets._source import InputError, Progress, Source, natural_order

@@ -9,9 +9,9 @@ from itertools import islice
 import msgspec
 import numpy as np
 
+from stream_gp._base.events import Bag, RefusedError
 from stream_gp._codecs import fields
 from stream_gp._codecs.messages import decode
-from stream_gp._events import Bag, RefusedError
 from stream_gp._read_options import ReadOptions
 from stream_gp.datasets._dialect import DELIMITERS, split_line, split_rows
 from stream_gp.datasets._labels import Labels

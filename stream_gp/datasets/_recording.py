@@ -6,8 +6,8 @@ from typing import Any
 
 from river.datasets import base
 
+from stream_gp._base.events import Label
 from stream_gp._codecs.encoding import as_message
-from stream_gp._events import Label
 from stream_gp._read_options import ReadOptions
 from stream_gp.datasets._discs import Discs, Places
 from stream_gp.datasets._formats import ros

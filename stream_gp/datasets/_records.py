@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from stream_gp._base.events import Bag, BagLabel, Event, Odometry, RefusedError
 from stream_gp._codecs.messages import decode, encode
 from stream_gp._codecs.nonfinite import as_null
-from stream_gp._events import Bag, BagLabel, Event, Odometry, RefusedError
 
 Record = tuple[bytes | None, bytes]  # a key and a value
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stream_gp import _events as events
-from stream_gp._geometry.bags import positional
+from stream_gp._bags.geometry.bags import positional
+from stream_gp._base import events
 from stream_gp._read_options import ReadOptions
 from stream_gp.datasets._beams import METRES, LongBeams, signature, spread
 from stream_gp.datasets._columns import Layout

@@ -2,7 +2,7 @@
 
 import math
 
-from stream_gp._events import Pose
+from stream_gp._base.events import Pose
 
 _ORIGIN = (0.0, 0.0, 0.0)
 _MOUNTING = 1.0  # metres: a laser this near the robot's centre, and facing its way, may be on it

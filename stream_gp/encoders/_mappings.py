@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_gp._compiled import kernel
+from stream_gp._base.compiled import kernel
 
 Points = NDArray[np.float64]
 

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from stream_gp._compiled import Floats
+from stream_gp._base.compiled import Floats
 from stream_gp.regions._limits import Limits
 
 # Faces lie just off half way between coordinates, so that rounded data does not fall on them.

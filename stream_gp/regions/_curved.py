@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import linalg, optimize
 
-from stream_gp._compiled import Floats
+from stream_gp._base.compiled import Floats
 from stream_gp.regions._limits import Limits
 
 Behaviour = tuple[bool, ...]

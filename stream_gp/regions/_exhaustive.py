@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_gp._compiled import Floats, Ints, Mask
-from stream_gp._geometry import shapes
-from stream_gp._geometry.bags import Bag, read_sample
-from stream_gp._geometry.frame import HUGE
-from stream_gp._geometry.sampling import Regions
+from stream_gp._bags.geometry import shapes
+from stream_gp._bags.geometry.bags import Bag, read_sample
+from stream_gp._bags.geometry.frame import HUGE
+from stream_gp._bags.geometry.sampling import Regions
+from stream_gp._base.compiled import Floats, Ints, Mask
 from stream_gp.regions._boxes import box_probes, boxes
 from stream_gp.regions._limits import Limits
 from stream_gp.theory import _checks

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from stream_gp._compiled import Floats
+from stream_gp._base.compiled import Floats
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from itertools import zip_longest
 import numpy as np
 from river import base
 
-from stream_gp._compiled import Floats
-from stream_gp._geometry.bags import Bag, Names, read_bag, widen
-from stream_gp._geometry.occupancy import unpack_bits
-from stream_gp._geometry.pools import BoxPool, ShapePool
-from stream_gp._geometry.sampling import Regions, draw_from_bags
+from stream_gp._bags.geometry.bags import Bag, Names, read_bag, widen
+from stream_gp._bags.geometry.occupancy import unpack_bits
+from stream_gp._bags.geometry.pools import BoxPool, ShapePool
+from stream_gp._bags.geometry.sampling import Regions, draw_from_bags
+from stream_gp._base.compiled import Floats
 
 _DRAWS = (1, 8, 32, 128)  # after so many bags, each time an equal part of the regions is drawn
 _SAMPLED = 256  # points of a bag that are kept to draw from

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream_gp._compiled import Floats, Ints, Mask
-from stream_gp._geometry.bags import Bag, read_sample
-from stream_gp._geometry.pools import Adapter, BoxPool, Pool, ShapePool
-from stream_gp._geometry.shapes import Region
+from stream_gp._bags.geometry.bags import Bag, read_sample
+from stream_gp._bags.geometry.pools import Adapter, BoxPool, Pool, ShapePool
+from stream_gp._bags.geometry.shapes import Region
+from stream_gp._base.compiled import Floats, Ints, Mask
 from stream_gp.regions._exhaustive import ExhaustivePool
 from stream_gp.theory import _checks
 

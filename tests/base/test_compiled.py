@@ -12,7 +12,7 @@ from types import ModuleType
 from numba.core.dispatcher import Dispatcher
 
 import stream_gp
-from stream_gp._compiled import dependencies
+from stream_gp._base.compiled import dependencies
 
 
 def kernels():

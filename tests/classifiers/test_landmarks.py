@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from stream_gp import LandmarkClassifier, datasets
-from stream_gp._classifiers import search
-from stream_gp._geometry.occupancy import unpack_bits
+from stream_gp._bags.classifiers import search
+from stream_gp._bags.geometry.occupancy import unpack_bits
 from tests.support.replay import as_points, mistakes
 
 

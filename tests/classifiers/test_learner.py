@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from stream_gp import LandmarkClassifier, PatternClassifier
-from stream_gp._classifiers import views
-from stream_gp._learner import Learner
+from stream_gp._bags.classifiers import views
+from stream_gp._bags.learner import Learner
 from stream_gp._state import DamagedError, NewerError
 from tests.classifiers.make_models import FIXTURES
 from tests.support.replay import as_points

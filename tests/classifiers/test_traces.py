@@ -1,6 +1,6 @@
 import pytest
 
-from stream_gp._learner import LEARNER_VERSION
+from stream_gp._bags.learner import LEARNER_VERSION
 from tests.classifiers.traces import CASES, recorded, trace
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from stream_gp import _archive
+from stream_gp._base.events import RefusedError
 from stream_gp._cli.inputs import Inputs
-from stream_gp._events import RefusedError
 from stream_gp._pipeline.merging import Merger
 from stream_gp._read_options import ReadOptions
 from tests.support.feeds import new_pipeline, run, send

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from stream_gp._geometry import alignment
-from stream_gp._geometry.thinning import KEPT, thin
+from stream_gp._bags.geometry import alignment
+from stream_gp._bags.geometry.thinning import KEPT, thin
 
 SIZES = [(1, 1, 1), (5, 9, 2), (64, 17, 2), (33, 64, 3), (20, 20, 7)]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from stream_gp._geometry.bags import MAX_DIMENSION, read_bag
+from stream_gp._bags.geometry.bags import MAX_DIMENSION, read_bag
 
 NAMES = ("x0", "x1")
 POINTS = [[1.0, 3.0], [2.0, 4.0]]

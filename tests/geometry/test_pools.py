@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from stream_gp._compiled import exp
-from stream_gp._geometry import frame, occupancy, sampling, shapes
-from stream_gp._geometry.neighbourhoods import draw_neighbourhoods
-from stream_gp._geometry.sparse import compact
+from stream_gp._bags.geometry import frame, occupancy, sampling, shapes
+from stream_gp._bags.geometry.neighbourhoods import draw_neighbourhoods
+from stream_gp._bags.geometry.sparse import compact
+from stream_gp._base.compiled import exp
 from stream_gp.regions import Regions
 
 

@@ -8,7 +8,7 @@ import pytest
 from river.drift import PageHinkley
 
 from benchmarks import alarms as feeds
-from stream_gp._classifiers.base import Verdict
+from stream_gp._bags.classifiers.base import Verdict
 from stream_gp._pipeline.drift.alarm import Alarm
 from stream_gp._pipeline.drift.monitor import TUNINGS, DriftMonitor
 from stream_gp.datasets import Patterns, Robot

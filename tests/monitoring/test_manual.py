@@ -5,8 +5,8 @@ from pathlib import Path
 
 from prometheus_client import generate_latest
 
-from stream_gp._events import REASONS
-from stream_gp._settings import MetricsSettings, ModelSettings
+from stream_gp._base.events import REASONS
+from stream_gp._base.settings import MetricsSettings, ModelSettings
 
 ROOT = Path(__file__).parents[2]
 

@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 import zstandard
 
+from stream_gp._base.settings import ModelSettings
 from stream_gp._pipeline import Pipeline, Prediction
-from stream_gp._settings import ModelSettings
 from stream_gp._storage import LEARNER_VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from stream_gp import LandmarkClassifier, _storage
+from stream_gp._base.events import Bag, Scan
 from stream_gp._codecs.sizes import MAX_RECORD_BYTES
-from stream_gp._events import Bag, Scan
 from stream_gp._pipeline import Refusal
 from tests.support.feeds import SQUARE, counts, new_pipeline, send
 

@@ -6,12 +6,12 @@ import math
 import numpy as np
 import pytest
 
+from stream_gp._base.events import Bag, BagLabel, Forget, Interval, Odometry, Rename
+from stream_gp._base.keys import key_name, key_named
+from stream_gp._base.settings import ModelSettings
 from stream_gp._codecs.encoding import encode
 from stream_gp._codecs.messages import decode
 from stream_gp._codecs.readings import to_points
-from stream_gp._events import Bag, BagLabel, Forget, Interval, Odometry, Rename
-from stream_gp._keys import key_name, key_named
-from stream_gp._settings import ModelSettings
 from tests.support.feeds import SQUARE, counts, new_pipeline, send
 
 NOON = 1_700_049_600

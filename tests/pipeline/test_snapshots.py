@@ -9,9 +9,9 @@ import pytest
 import stream_gp
 from stream_gp import LandmarkClassifier, _archive, _storage
 from stream_gp._archive import FormatError, NewerError
+from stream_gp._base.settings import ModelSettings, SettingsError
 from stream_gp._monitoring import Monitor
 from stream_gp._pipeline import Pipeline, key_of
-from stream_gp._settings import ModelSettings, SettingsError
 from stream_gp.datasets import Patterns, Robot
 from stream_gp.datasets._records import to_records
 from stream_gp.regions import Regions

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import stream_gp
-from stream_gp._events import Bag
+from stream_gp._base.events import Bag
 from stream_gp._pipeline import Pipeline, Prediction, Ration
 from stream_gp._places.site import TrackedSite
 from stream_gp._places.types import Fix, Sighting

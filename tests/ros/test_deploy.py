@@ -9,11 +9,11 @@ import yaml
 from prometheus_client import CollectorRegistry, generate_latest
 from typer.testing import CliRunner
 
+from stream_gp._base.settings import flag
 from stream_gp._cli import app
 from stream_gp._relay.metrics import Metrics
 from stream_gp._relay.relay import Relay
 from stream_gp._relay.settings import ProcessSettings, RelaySettings
-from stream_gp._settings import flag
 from tests.support import require
 from tests.support.manual import ROOT
 

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stream_gp import theory
-from stream_gp._geometry.occupancy import pack_bits
-from stream_gp._winnow import kernels
-from stream_gp._winnow.bank import Bank
-from stream_gp._winnow.kernels import EMPTY, OCCUPIED
-from stream_gp._winnow.rules import PATTERN_RULES
+from stream_gp._bags.geometry.occupancy import pack_bits
+from stream_gp._bags.winnow import kernels
+from stream_gp._bags.winnow.bank import Bank
+from stream_gp._bags.winnow.kernels import EMPTY, OCCUPIED
+from stream_gp._bags.winnow.rules import PATTERN_RULES
 
 REGIONS, STEPS = 96, 900
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from stream_gp._geometry.occupancy import pack_bits
-from stream_gp._winnow import experts, kernels
-from stream_gp._winnow.bank import Bank
-from stream_gp._winnow.rules import MULTI_INSTANCE_RULES, PATTERN_RULES
+from stream_gp._bags.geometry.occupancy import pack_bits
+from stream_gp._bags.winnow import experts, kernels
+from stream_gp._bags.winnow.bank import Bank
+from stream_gp._bags.winnow.rules import MULTI_INSTANCE_RULES, PATTERN_RULES
 
 RULES = PATTERN_RULES | MULTI_INSTANCE_RULES
 

@@ -3,9 +3,9 @@ import itertools
 import numpy as np
 import pytest
 
-from stream_gp._classifiers.memory import METADATA
-from stream_gp._classifiers.search import CANDIDATE
-from stream_gp._winnow import votes
+from stream_gp._bags.classifiers.memory import METADATA
+from stream_gp._bags.classifiers.search import CANDIDATE
+from stream_gp._bags.winnow import votes
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 from kafka import errors
 
+from stream_gp._base.settings import SettingsError
 from stream_gp._kafka.client.login import security_options
 from stream_gp._kafka.errors import BrokerError, Halt
 from stream_gp._kafka.settings import KafkaSettings
-from stream_gp._settings import SettingsError
 
 T = TypeVar("T")
 

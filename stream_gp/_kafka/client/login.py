@@ -14,9 +14,9 @@ from urllib.parse import quote_plus, urlencode
 
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
+from stream_gp._base.settings import SettingsError
 from stream_gp._kafka.errors import BrokerError
 from stream_gp._kafka.settings import KafkaSettings
-from stream_gp._settings import SettingsError
 
 _RENEW_AT = 0.5  # the share of a token's life after which a new one is fetched
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from statistics import median
 
-from stream_gp._events import Label
+from stream_gp._base.events import Label
 from stream_gp._pipeline.counts import Symptom, kind_of_mistake
 
 _LABELS = 100  # the newest outcomes that are looked at,

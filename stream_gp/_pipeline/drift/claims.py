@@ -5,7 +5,7 @@ The model follows a new name within a visit or two, which is too brief for a tre
 
 import msgspec
 
-from stream_gp._events import Label
+from stream_gp._base.events import Label
 
 _TRUSTED, _MOST_CREDIT = 20, 30  # right answers that a landmark needs, and that it can save up
 _PENALTY = 3  # what a wrong one costs

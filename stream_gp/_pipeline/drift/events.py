@@ -5,8 +5,8 @@ import math
 import msgspec
 import numpy as np
 
-from stream_gp._compiled import kernel
-from stream_gp._events import Points
+from stream_gp._base.compiled import kernel
+from stream_gp._base.events import Points
 
 _COPY = 0.04  # a near copy's mean and spread are the same to within this share of the spread
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from stream_gp._events import Label, Points
-from stream_gp._learner import Learner, Verdict
+from stream_gp._bags.learner import Learner, Verdict
+from stream_gp._base.events import Label, Points
 from stream_gp._pipeline.drift.events import Events
 
 STRANGE = 0.4  # a bag of greater strangeness is not recognised, and opens a gap

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
-from stream_gp._events import Label, Points
-from stream_gp._learner import Learner, Verdict
+from stream_gp._bags.learner import Learner, Verdict
+from stream_gp._base.events import Label, Points
 from stream_gp._pipeline.counts import Counts, Symptom, mistakes
 from stream_gp._pipeline.drift import blame
 from stream_gp._pipeline.drift.alarm import BLOCK, Alarm, Tuning

@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_gp._compiled import Ints, kernel, popcount
-from stream_gp._events import Label, Points
+from stream_gp._base.compiled import Ints, kernel, popcount
+from stream_gp._base.events import Label, Points
 from stream_gp._state import expect, like
 
 _WORDS = 16  # a bag is a set of grid cells, hashed into this many 64-bit words

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import msgspec
 import numpy as np
 
-from stream_gp._events import Points, Scan
+from stream_gp._base.events import Points, Scan
 from stream_gp._pipeline.join.paging import numbered
 from stream_gp._state import expect
 from stream_gp._state.pipeline import READINGS_PAGE, Geometry, Reading, ReadingsPage

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from operator import attrgetter
 from typing import NamedTuple
 
-from stream_gp._events import Label
+from stream_gp._base.events import Label
 from stream_gp._pipeline.checks import text_bytes
 from stream_gp._state.pipeline import INTERVALS, Intervals
 

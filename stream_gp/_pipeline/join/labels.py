@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from stream_gp._events import Label, RefusedError
+from stream_gp._base.events import Label, RefusedError
 from stream_gp._pipeline.checks import text_bytes
 from stream_gp._pipeline.counts import Counts
 from stream_gp._pipeline.join.expired import ExpiredIds

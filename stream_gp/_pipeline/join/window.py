@@ -9,8 +9,8 @@ from itertools import islice
 
 import msgspec
 
-from stream_gp._events import Label, Points
-from stream_gp._learner import Verdict
+from stream_gp._bags.learner import Verdict
+from stream_gp._base.events import Label, Points
 from stream_gp._pipeline.checks import text_bytes
 from stream_gp._pipeline.join.paging import numbered, pages_of
 from stream_gp._places.types import Fix, Sighting

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from river.datasets import base
 
-from stream_gp._events import Bag
+from stream_gp._base.events import Bag
 from stream_gp._read_options import ReadOptions
 from stream_gp.datasets._columns import Column, Layout
 from stream_gp.datasets._dialect import Cells

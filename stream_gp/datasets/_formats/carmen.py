@@ -9,7 +9,7 @@ from typing import Any
 
 from river.datasets import base
 
-from stream_gp import _events as events
+from stream_gp._base import events
 from stream_gp._read_options import ReadOptions
 from stream_gp.datasets._beams import LongBeams
 from stream_gp.datasets._carmen import MAX_RANGE, Scan, read_scans

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_gp._events import Bag, Points
+from stream_gp._base.events import Bag, Points
 from stream_gp._read_options import ReadOptions
 from stream_gp._ros import clouds, poses
 from stream_gp._ros.readings import Mountings

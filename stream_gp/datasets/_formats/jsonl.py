@@ -10,12 +10,12 @@ from typing import Any
 import msgspec
 from river.datasets import base
 
-from stream_gp import _events as events
+from stream_gp._base import events
+from stream_gp._base.settings import ModelSettings
 from stream_gp._codecs.encoding import as_message
 from stream_gp._codecs.messages import decode
 from stream_gp._codecs.nonfinite import as_null
 from stream_gp._read_options import ReadOptions
-from stream_gp._settings import ModelSettings
 from stream_gp.datasets._formats import Format
 from stream_gp.datasets._labels import Label
 from stream_gp.datasets._records import Verbatim

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from stream_gp._events import Bag
+from stream_gp._base.events import Bag
 from stream_gp._read_options import ReadOptions
 from stream_gp.datasets._arrays import ARRAY_OPTIONS, MOST_BYTES, read_arrays, too_large, whole
 from stream_gp.datasets._formats import Format

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_gp._events import Bag
+from stream_gp._base.events import Bag
 from stream_gp._read_options import ReadOptions
 from stream_gp.datasets._arrays import ARRAY_OPTIONS, MOST_BYTES, read_arrays, too_large, whole
 from stream_gp.datasets._formats import Format

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from msgspec.structs import replace
 
-from stream_gp._events import Bag, Reading, Scan, Signature
+from stream_gp._base.events import Bag, Reading, Scan, Signature
 from stream_gp._read_options import ReadOptions
 from stream_gp._ros import poses
 from stream_gp._ros.clouds import Band

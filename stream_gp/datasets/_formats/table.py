@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from river.datasets import base
 
-from stream_gp._events import Bag
+from stream_gp._base.events import Bag
 from stream_gp._read_options import ReadOptions
 from stream_gp.datasets._beams import signature
 from stream_gp.datasets._columns import Column, Columns, Layout, RowKind

@@ -1,0 +1,1 @@
+"""Scott's learner of geometric patterns, for bags that are not tracked."""
