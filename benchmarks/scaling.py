@@ -13,7 +13,7 @@ from benchmarks import tasks
 from benchmarks.places import replay
 from benchmarks.report import seconds, show
 from stream_gp import LandmarkClassifier, PatternClassifier
-from stream_gp._storage import dumps
+from stream_gp._storage.model_files import dumps
 
 
 def cost(model, task):

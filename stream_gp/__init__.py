@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from stream_gp._bags.classifiers.multi_instance import MultiInstanceClassifier
     from stream_gp._bags.classifiers.pattern import PatternClassifier
     from stream_gp._site_classifier import SiteClassifier
-    from stream_gp._storage import load, save
+    from stream_gp._storage.model_files import load, save
 
 __all__ = [
     "LandmarkClassifier",
@@ -24,9 +24,9 @@ _HOMES = {
     "LandmarkClassifier": "_bags.classifiers.landmark",
     "MultiInstanceClassifier": "_bags.classifiers.multi_instance",
     "PatternClassifier": "_bags.classifiers.pattern",
-    "SiteClassifier": "_site_classifier",
-    "load": "_storage",
-    "save": "_storage",
+    "SiteClassifier": "_engine.site_classifier",
+    "load": "_storage.model_files",
+    "save": "_storage.model_files",
 }
 _MODULES = ("coherency", "datasets", "encoders", "regions", "theory")
 

@@ -19,7 +19,7 @@ from stream_gp._codecs.messages import decode
 from stream_gp._codecs.readings import to_points
 from stream_gp._places.site import TrackedSite
 from stream_gp._places.types import Fix, Sighting
-from stream_gp._state import sites
+from stream_gp._storage.schemas import sites
 
 _LIMITS = ModelSettings()
 _FIELDS = ("id", "robot", "time", "scan", "points", "odometry")

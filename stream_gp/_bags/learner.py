@@ -13,9 +13,9 @@ from stream_gp._bags.classifiers.journal import Journal
 from stream_gp._bags.classifiers.landmark import LandmarkClassifier
 from stream_gp._bags.geometry.bags import Names
 from stream_gp._base.compiled import Floats
-from stream_gp._state import DamagedError, expect
-from stream_gp._state.classifiers import JOURNAL_PAGE, JournalPage
-from stream_gp._state.model_file import CLASSIFIER
+from stream_gp._storage.schemas import DamagedError, expect
+from stream_gp._storage.schemas.classifiers import JOURNAL_PAGE, JournalPage
+from stream_gp._storage.schemas.model_file import CLASSIFIER
 
 __all__ = ["CLASSIFIERS", "LEARNER_VERSION", "Learner", "Verdict"]
 

@@ -33,7 +33,7 @@ def export(
 ) -> None:
     """Save a key's model, as of the last commit, to a file that stream_gp.load opens."""
     from stream_gp._kafka import models, session
-    from stream_gp._storage import ModelFile
+    from stream_gp._storage.model_files import ModelFile
 
     with session.connect(kafka, group.group, create=False) as opened:
         ModelFile.loads(models.export(opened, key_named(key), number)).write(file)
@@ -54,7 +54,7 @@ def seed(
     from stream_gp._bags.geometry.bags import positional
     from stream_gp._bags.learner import Learner
     from stream_gp._kafka import models, session
-    from stream_gp._storage import ModelFile
+    from stream_gp._storage.model_files import ModelFile
 
     model = ModelFile.read(file)
     names = () if model.tracked else tuple(Learner.restore(model.parts).features)

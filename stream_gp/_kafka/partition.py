@@ -15,7 +15,7 @@ from stream_gp._kafka.rejected import rejection
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.state import MANIFEST, PART, PROGRESS, Manifest, Progress, Store, digest
 from stream_gp._pipeline import PausedError, Pipeline, Prediction, Ration, Refusal
-from stream_gp._storage import LEARNER_VERSION
+from stream_gp._storage.model_files import LEARNER_VERSION
 
 log = logging.getLogger(__name__)
 

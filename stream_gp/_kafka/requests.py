@@ -15,7 +15,7 @@ from stream_gp._kafka.client import Output, Record, Writer
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.state import REQUEST, Request, Store
 from stream_gp._pipeline import Pipeline, Refusal
-from stream_gp._state import FormatError
+from stream_gp._storage.schemas import FormatError
 
 MARKER = "stream_gp.request"  # the header that tells a marker from a message
 _REFUSED = "stream_gp.refused"  # on the request's tombstones

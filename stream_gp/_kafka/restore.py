@@ -11,8 +11,8 @@ from stream_gp._kafka.partition import Check, Partition
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.state import MANIFEST, PROGRESS, Manifest, Parts, Progress, Store
 from stream_gp._pipeline import Pipeline, key_of
-from stream_gp._state import DamagedError, NewerError
-from stream_gp._storage import LEARNER_VERSION
+from stream_gp._storage.model_files import LEARNER_VERSION
+from stream_gp._storage.schemas import DamagedError, NewerError
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,8 @@ from stream_gp._kafka.restore import settings_parts
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.state import MANIFEST, PART, PROGRESS, Manifest, Progress, Store, digest
 from stream_gp._pipeline import Pipeline, Ration, key_of
-from stream_gp._state import DamagedError
-from stream_gp._storage import LEARNER_VERSION, ModelFile
+from stream_gp._storage.model_files import LEARNER_VERSION, ModelFile
+from stream_gp._storage.schemas import DamagedError
 
 T = TypeVar("T")
 Parts = dict[str, bytes]

@@ -13,9 +13,9 @@ from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.robots import Robot
 from stream_gp._pipeline.site import Site
 from stream_gp._places.site import TrackedSite
-from stream_gp._state import FormatError
-from stream_gp._state.model_file import CLASSIFIER
-from stream_gp._storage import ModelFile
+from stream_gp._storage.model_files import ModelFile
+from stream_gp._storage.schemas import FormatError
+from stream_gp._storage.schemas.model_file import CLASSIFIER
 
 
 def export(site: Site) -> ModelFile:

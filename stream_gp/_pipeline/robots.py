@@ -9,8 +9,8 @@ from stream_gp._base.events import Label
 from stream_gp._base.settings import ModelSettings
 from stream_gp._pipeline.merging import Merger
 from stream_gp._pipeline.odometry import OdometryLog
-from stream_gp._state import expect
-from stream_gp._state import pipeline as stored
+from stream_gp._storage.schemas import expect
+from stream_gp._storage.schemas import pipeline as stored
 
 _UNTIMED_STEP = 0.1  # seconds that a bag with no time of its own is taken to last
 _LONGEST_STEP = 60.0  # so that one robot's clock being set does not silence all the others

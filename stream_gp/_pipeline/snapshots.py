@@ -10,7 +10,6 @@ from dataclasses import astuple
 from itertools import chain
 from urllib.parse import quote, unquote_to_bytes
 
-from stream_gp import _archive
 from stream_gp._base.keys import key_name
 from stream_gp._base.settings import ModelSettings
 from stream_gp._pipeline.build import new_learner
@@ -20,8 +19,9 @@ from stream_gp._pipeline.drift.monitor import DriftMonitor
 from stream_gp._pipeline.join.held import READINGS_PREFIX
 from stream_gp._pipeline.model import Model
 from stream_gp._pipeline.site import Site
-from stream_gp._state import DamagedError, FormatError
-from stream_gp._state.pipeline import HEAD, SETTINGS, Head
+from stream_gp._storage.schemas import DamagedError, FormatError
+from stream_gp._storage.schemas import archive as _archive
+from stream_gp._storage.schemas.pipeline import HEAD, SETTINGS, Head
 
 _SETTINGS = "settings"
 _HEAD = "head"

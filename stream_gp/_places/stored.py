@@ -11,7 +11,7 @@ from stream_gp._places.landmarks import Extent
 from stream_gp._places.marks import BACKGROUND, NAME, STAMP
 from stream_gp._places.presence import Presence
 from stream_gp._places.state import SiteState, Visitor
-from stream_gp._state import expect, frozen, plain, shaped, sites
+from stream_gp._storage.schemas import expect, frozen, plain, shaped, sites
 from stream_gp._tracking import stored
 from stream_gp._tracking.atlas import MAX_SUBMAPS, PAGE
 from stream_gp._tracking.differences import Difference

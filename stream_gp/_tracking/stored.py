@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stream_gp._base.compiled import Floats, Mask, Singles
-from stream_gp._state import expect, shaped, sites
+from stream_gp._storage.schemas import expect, shaped, sites
 from stream_gp._tracking.graph import COST, DEGREE, Graph
 from stream_gp._tracking.grid import SIDE, Bytes
 from stream_gp._tracking.local_map import LocalMap

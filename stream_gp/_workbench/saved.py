@@ -15,8 +15,8 @@ from stream_gp._pipeline import Pipeline, model_files
 from stream_gp._pipeline.build import new_learner
 from stream_gp._places.site import TrackedSite
 from stream_gp._read_options import ReadOptions
-from stream_gp._state.model_file import CLASSIFIER
-from stream_gp._storage import ModelFile
+from stream_gp._storage.model_files import ModelFile
+from stream_gp._storage.schemas.model_file import CLASSIFIER
 from stream_gp.datasets._labels import is_truth
 from stream_gp.encoders import SignatureChanges, SignatureDerivatives
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import stream_gp
-from stream_gp._state.model_file import MODEL_FILE
+from stream_gp._storage.schemas.model_file import MODEL_FILE
 from stream_gp.regions import Regions
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stream_gp import PatternClassifier
-from stream_gp._storage import dumps
+from stream_gp._storage.model_files import dumps
 from stream_gp.regions import Regions
 from tests.support.replay import as_points, mistakes, probabilities
 

@@ -6,7 +6,7 @@ from river import active, compat, evaluate, forest, linear_model, metrics
 from river import checks as river_checks
 
 from stream_gp import LandmarkClassifier, MultiInstanceClassifier, PatternClassifier, datasets
-from stream_gp._storage import dumps
+from stream_gp._storage.model_files import dumps
 from stream_gp.encoders import LaserScan
 from stream_gp.regions import RegionOccupancy
 from tests.support.replay import mistakes, probabilities

@@ -6,7 +6,7 @@ import pytest
 from benchmarks import feeds, tasks
 from benchmarks.places import LOGS
 from stream_gp import LandmarkClassifier
-from stream_gp._storage import dumps, loads
+from stream_gp._storage.model_files import dumps, loads
 from stream_gp.encoders import LaserScan
 from tests.support.replay import mistakes, probabilities
 

@@ -9,7 +9,7 @@ import pytest
 from stream_gp import LandmarkClassifier, PatternClassifier
 from stream_gp._bags.classifiers import views
 from stream_gp._bags.learner import Learner
-from stream_gp._state import DamagedError, NewerError
+from stream_gp._storage.schemas import DamagedError, NewerError
 from tests.classifiers.make_models import FIXTURES
 from tests.support.replay import as_points
 

@@ -20,8 +20,8 @@ from stream_gp import (
     load,
     save,
 )
-from stream_gp._archive import DamagedError, FormatError, NewerError, pack, unpack
-from stream_gp._storage import ModelFile, dumps, loads
+from stream_gp._storage.model_files import ModelFile, dumps, loads
+from stream_gp._storage.schemas.archive import DamagedError, FormatError, NewerError, pack, unpack
 from stream_gp.regions import Regions
 from tests.classifiers.make_models import FIXTURES
 from tests.support.replay import mistakes, probabilities

@@ -18,7 +18,7 @@ from stream_gp import (
     SiteClassifier,
     datasets,
 )
-from stream_gp._storage import LEARNER_VERSION
+from stream_gp._storage.model_files import LEARNER_VERSION
 from stream_gp.regions import Regions
 
 FIXTURES = Path(__file__).parent / "fixtures"

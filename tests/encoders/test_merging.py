@@ -4,11 +4,11 @@ import math
 import numpy as np
 import pytest
 
-from stream_gp import _archive
 from stream_gp._base.events import RefusedError
 from stream_gp._cli.inputs import Inputs
 from stream_gp._pipeline.merging import Merger
 from stream_gp._read_options import ReadOptions
+from stream_gp._storage.schemas import archive as _archive
 from tests.support.feeds import new_pipeline, run, send
 
 POST = np.array([[1.0, 0.0]])

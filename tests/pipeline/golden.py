@@ -14,7 +14,7 @@ import zstandard
 
 from stream_gp._base.settings import ModelSettings
 from stream_gp._pipeline import Pipeline, Prediction
-from stream_gp._storage import LEARNER_VERSION
+from stream_gp._storage.model_files import LEARNER_VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
 BAGS = 1200

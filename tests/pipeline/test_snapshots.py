@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 import stream_gp
-from stream_gp import LandmarkClassifier, _archive, _storage
-from stream_gp._archive import FormatError, NewerError
+from stream_gp import LandmarkClassifier
 from stream_gp._base.settings import ModelSettings, SettingsError
 from stream_gp._monitoring import Monitor
 from stream_gp._pipeline import Pipeline, key_of
+from stream_gp._storage import model_files as _storage
+from stream_gp._storage.schemas import archive as _archive
+from stream_gp._storage.schemas.archive import FormatError, NewerError
 from stream_gp.datasets import Patterns, Robot
 from stream_gp.datasets._records import to_records
 from stream_gp.regions import Regions

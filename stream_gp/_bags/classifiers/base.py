@@ -20,8 +20,8 @@ from stream_gp._bags.geometry.pools import Encoder, Pool
 from stream_gp._bags.geometry.sampling import Regions
 from stream_gp._bags.geometry.thinning import KEPT
 from stream_gp._base.compiled import Bits, Floats
-from stream_gp._state import classifiers as stored
-from stream_gp._state import frozen, shaped
+from stream_gp._storage.schemas import classifiers as stored
+from stream_gp._storage.schemas import frozen, shaped
 
 THRESHOLD_BYPASSED = (
     "the likeliest label is not the one that this threshold gives. Whatever picks from the "

@@ -16,7 +16,7 @@ from stream_gp._bags.winnow import kernels
 from stream_gp._bags.winnow.bank import Bank
 from stream_gp._bags.winnow.rules import Rule
 from stream_gp._base.compiled import Bits, Floats, Ints
-from stream_gp._state import classifiers as stored
+from stream_gp._storage.schemas import classifiers as stored
 
 
 class BinaryBagClassifier(BagClassifier):

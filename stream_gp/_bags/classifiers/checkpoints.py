@@ -13,8 +13,8 @@ from stream_gp._bags.geometry.neighbourhoods import NestedPool
 from stream_gp._bags.geometry.pools import BoxPool, ShapePool
 from stream_gp._bags.geometry.sampling import Regions
 from stream_gp._bags.geometry.sparse import SparseBoxPool
-from stream_gp._state import classifiers as stored
-from stream_gp._state import frozen, kind_of
+from stream_gp._storage.schemas import classifiers as stored
+from stream_gp._storage.schemas import frozen, kind_of
 from stream_gp.regions._exhaustive import ExhaustivePool
 
 # The names are stored, and are the values of `--classifier`.

@@ -5,7 +5,7 @@ Learning is deterministic, so it is enough to store the bag. A new checkpoint is
 outweigh the old one, which keeps the bytes written within twice those of the thinned bags.
 """
 
-from stream_gp._state.classifiers import Lesson
+from stream_gp._storage.schemas.classifiers import Lesson
 
 _MAX_LESSONS = 4096  # bounds the time that a restore spends on learning them again
 _MAX_PAGES = 128  # bounds the number of stored parts

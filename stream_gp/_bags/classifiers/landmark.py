@@ -20,8 +20,8 @@ from stream_gp._bags.winnow import experts
 from stream_gp._bags.winnow.bank import Bank
 from stream_gp._bags.winnow.rules import PATTERN_RULES
 from stream_gp._base.compiled import Bits, Floats, Ints
-from stream_gp._state import classifiers as stored
-from stream_gp._state import expect, frozen, plain
+from stream_gp._storage.schemas import classifiers as stored
+from stream_gp._storage.schemas import expect, frozen, plain
 
 _SETTLED_IN = 1024  # lengths are measured again after so many bags, as the first may show one room
 _SKETCHED = 16  # views that a sketch shows

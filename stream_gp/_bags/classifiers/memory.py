@@ -6,8 +6,8 @@ from stream_gp._bags.geometry.bags import widen
 from stream_gp._bags.geometry.frame import extent
 from stream_gp._bags.geometry.thinning import KEPT, thin
 from stream_gp._base.compiled import Floats, Ints, Records, kernel
-from stream_gp._state import classifiers as stored
-from stream_gp._state import expect, fill, shaped
+from stream_gp._storage.schemas import classifiers as stored
+from stream_gp._storage.schemas import expect, fill, shaped
 
 METADATA = np.dtype([("size", "i8"), ("label", "i8"), ("importance", "f8"), ("stamp", "i8")])
 

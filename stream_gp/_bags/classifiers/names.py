@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stream_gp._state import expect
+from stream_gp._storage.schemas import expect
 
 
 class LandmarkNames:

@@ -12,7 +12,7 @@ import numpy as np
 from stream_gp._bags.classifiers.memory import Memory
 from stream_gp._bags.winnow import votes
 from stream_gp._base.compiled import Floats, Records
-from stream_gp._state import classifiers as stored
+from stream_gp._storage.schemas import classifiers as stored
 
 # Distances are strangeness, as `votes.nearest` gives it.
 ALIKE = 0.4  # on laser logs, nine scans in ten are this near a view of their place, if it has one

@@ -13,8 +13,8 @@ from stream_gp._bags.geometry.sampling import Regions, draw_pool
 from stream_gp._bags.geometry.sparse import compact
 from stream_gp._bags.winnow.bank import Bank
 from stream_gp._base.compiled import Floats, Ints
-from stream_gp._state import classifiers as stored
-from stream_gp._state import expect, frozen, like, plain
+from stream_gp._storage.schemas import classifiers as stored
+from stream_gp._storage.schemas import expect, frozen, like, plain
 
 RECENT = 256  # the bags that a pool is drawn from
 _REDRAWS = (1, 8, 64, RECENT)  # it is drawn after so many bags, and later if the inputs move

@@ -14,8 +14,8 @@ from stream_gp._bags.geometry.shapes import Region
 from stream_gp._bags.geometry.thinning import KEPT, thin
 from stream_gp._bags.winnow import votes
 from stream_gp._base.compiled import Bits, Floats, Ints, Records
-from stream_gp._state import classifiers as stored
-from stream_gp._state import fill, like
+from stream_gp._storage.schemas import classifiers as stored
+from stream_gp._storage.schemas import fill, like
 
 _TOLERANCE = 0.3  # in units of length: how far apart points may be and still explain each other
 _MAX_COORDINATES = 1 << 23  # of all views: 64 MB, which by default binds above 32 dimensions

@@ -5,8 +5,8 @@ import numpy as np
 from stream_gp._bags.winnow.kernels import EMPTY, OCCUPIED, learn_bags
 from stream_gp._bags.winnow.rules import LEARNER, Rule, new_learner, rolled_threshold
 from stream_gp._base.compiled import WORD, Bits, Floats, Ints, Records
-from stream_gp._state import classifiers as stored
-from stream_gp._state import fill, shaped
+from stream_gp._storage.schemas import classifiers as stored
+from stream_gp._storage.schemas import fill, shaped
 
 
 class Bank:

@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_gp._bags.winnow import kernels
 from stream_gp._base.compiled import Bits, Floats, Ints, Singles, exp, kernel
-from stream_gp._state import classifiers as stored
+from stream_gp._storage.schemas import classifiers as stored
 
 _FLOOR = 1e-4  # on the odds, so that the patterns can come back
 _SURE = 200.0  # beyond these odds the other expert is not consulted

@@ -15,8 +15,8 @@ from stream_gp._pipeline.drift.claims import Claims
 from stream_gp._pipeline.drift.events import Events
 from stream_gp._pipeline.drift.gaps import FAMILIAR, STRANGE, Evidence, Gap, Place
 from stream_gp._pipeline.drift.novelty import Novelty
-from stream_gp._state import DamagedError
-from stream_gp._state import drift as stored
+from stream_gp._storage.schemas import DamagedError
+from stream_gp._storage.schemas import drift as stored
 
 Signal = Literal["error", "coherency", "recognition", "novelty"]
 

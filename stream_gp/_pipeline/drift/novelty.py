@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from stream_gp._base.compiled import Ints, kernel, popcount
 from stream_gp._base.events import Label, Points
-from stream_gp._state import expect, like
+from stream_gp._storage.schemas import expect, like
 
 _WORDS = 16  # a bag is a set of grid cells, hashed into this many 64-bit words
 _AXES = 32  # in more dimensions, about this many are sampled

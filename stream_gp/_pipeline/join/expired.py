@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from stream_gp._pipeline.join.paging import numbered, pages_of
-from stream_gp._state import expect
-from stream_gp._state.pipeline import EXPIRED_PAGE, ExpiredPage
+from stream_gp._storage.schemas import expect
+from stream_gp._storage.schemas.pipeline import EXPIRED_PAGE, ExpiredPage
 
 REMEMBERED = 100_000  # bags
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from stream_gp._base.events import Points, Scan
 from stream_gp._pipeline.join.paging import numbered
-from stream_gp._state import expect
-from stream_gp._state.pipeline import READINGS_PAGE, Geometry, Reading, ReadingsPage
+from stream_gp._storage.schemas import expect
+from stream_gp._storage.schemas.pipeline import READINGS_PAGE, Geometry, Reading, ReadingsPage
 
 Held: TypeAlias = Points | Scan  # a scan's ranges take half the room of its points
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from stream_gp._base.events import Label
 from stream_gp._pipeline.checks import text_bytes
-from stream_gp._state.pipeline import INTERVALS, Intervals
+from stream_gp._storage.schemas.pipeline import INTERVALS, Intervals
 
 _NAME = "intervals"
 _SPAN_BYTES = 400  # of memory, beside the characters of its names

@@ -9,8 +9,8 @@ from stream_gp._pipeline.join.expired import ExpiredIds
 from stream_gp._pipeline.join.held import Held, HeldReadings
 from stream_gp._pipeline.join.intervals import HeldIntervals, Span
 from stream_gp._pipeline.join.window import Entry, Window
-from stream_gp._state import expect
-from stream_gp._state.pipeline import Head
+from stream_gp._storage.schemas import expect
+from stream_gp._storage.schemas.pipeline import Head
 
 EARLY_LABELS = 1000  # the most that are held, and the number of bags for which each is held
 MAX_INTERVALS = 10_000

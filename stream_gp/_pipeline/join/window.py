@@ -14,8 +14,8 @@ from stream_gp._base.events import Label, Points
 from stream_gp._pipeline.checks import text_bytes
 from stream_gp._pipeline.join.paging import numbered, pages_of
 from stream_gp._places.types import Fix, Sighting
-from stream_gp._state import expect
-from stream_gp._state.pipeline import WINDOW_PAGE, Waiting, WindowPage
+from stream_gp._storage.schemas import expect
+from stream_gp._storage.schemas.pipeline import WINDOW_PAGE, Waiting, WindowPage
 
 _PAGE = 256  # bags
 _NEWEST = 3  # bags that show how far a robot's time has come

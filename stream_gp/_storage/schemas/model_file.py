@@ -4,8 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from stream_gp._archive import pack
-from stream_gp._state.part import Part, Tree
+from stream_gp._storage.schemas.archive import pack
+from stream_gp._storage.schemas.part import Part, Tree
 
 CLASSIFIER = "classifier"  # the part that holds a classifier's checkpoint
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from msgspec import Struct
 from numpy import ndarray
 
-from stream_gp._state.part import Part, Tree
+from stream_gp._storage.schemas.part import Part, Tree
 
 
 class _Regions(Struct, tag_field="kind"):

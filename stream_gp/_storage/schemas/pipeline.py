@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_gp._base.events import Label, Pose
 from stream_gp._base.settings import ModelSettings
-from stream_gp._state.part import Part, Tree
+from stream_gp._storage.schemas.part import Part, Tree
 
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0)]
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 from msgspec import Struct
 from numpy import ndarray
 
-from stream_gp._state.part import Part, Tree
+from stream_gp._storage.schemas.part import Part, Tree
 
 Label: TypeAlias = str | bool
 Mark: TypeAlias = tuple[str, int, Label, str, float | None]  # signal, bag, landmark, symptom, time

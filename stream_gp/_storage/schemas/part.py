@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 
 import msgspec
 
-from stream_gp._archive import DamagedError, FormatError, pack, unpack, version_of
+from stream_gp._storage.schemas.archive import DamagedError, FormatError, pack, unpack, version_of
 
 Tree: TypeAlias = dict[str, Any]
 Schema = TypeVar("Schema")

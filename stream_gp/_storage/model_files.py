@@ -15,8 +15,8 @@ from stream_gp import encoders
 from stream_gp._bags.classifiers.base import BagClassifier
 from stream_gp._bags.learner import LEARNER_VERSION as LEARNER_VERSION
 from stream_gp._bags.learner import Learner
-from stream_gp._state import FormatError, frozen, kind_of, plain
-from stream_gp._state.model_file import MODEL_FILE, Contents, Encoder
+from stream_gp._storage.schemas import FormatError, frozen, kind_of, plain
+from stream_gp._storage.schemas.model_file import MODEL_FILE, Contents, Encoder
 
 # The names are stored.
 _ENCODERS: dict[str, type[base.Transformer]] = {

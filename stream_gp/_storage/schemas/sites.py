@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
-from stream_gp._state.part import Part
+from stream_gp._storage.schemas.part import Part
 
 Pose: TypeAlias = tuple[float, float, float, float]  # x, y, cos, sin
 Array: TypeAlias = Any

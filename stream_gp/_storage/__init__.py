@@ -1,0 +1,1 @@
+"""What is stored. The schemas lie below the learners, and model files above them."""
