@@ -18,9 +18,9 @@ from benchmarks.places import WARM_UP, replay, score
 from benchmarks.report import seconds, show
 from stream_gp import SiteClassifier, datasets
 from stream_gp._base.settings import ModelSettings
-from stream_gp._pipeline import Pipeline
-from stream_gp._places import landmarks, marks
-from stream_gp._tracking import loops
+from stream_gp._engine import Pipeline
+from stream_gp._site.landmarks import landmarks, marks
+from stream_gp._site.localisation import loops
 
 SEEDS = (0, 1, 2)
 DENSE = ("Intel", "Freiburg")

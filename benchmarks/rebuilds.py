@@ -11,8 +11,8 @@ from statistics import median
 
 from stream_gp._base.settings import ModelSettings
 from stream_gp._cli.tour import FIRST_REBUILD, KEY, REBUILD_EVERY, tour
+from stream_gp._engine import Pipeline
 from stream_gp._monitoring.alarms import CHANGE, alarms
-from stream_gp._pipeline import Pipeline
 
 PATIENCE = 3 * REBUILD_EVERY  # in which each robot goes round the rooms once, and a third
 

@@ -8,7 +8,7 @@ from benchmarks.places import DELAY, LOGS, read_log
 from stream_gp import datasets
 from stream_gp._base.settings import ModelSettings
 from stream_gp._codecs.encoding import as_message
-from stream_gp._pipeline.merging import Merger
+from stream_gp._engine.merging import Merger
 
 
 class Task(NamedTuple):

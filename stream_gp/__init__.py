@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from stream_gp._bags.classifiers.landmark import LandmarkClassifier
     from stream_gp._bags.classifiers.multi_instance import MultiInstanceClassifier
     from stream_gp._bags.classifiers.pattern import PatternClassifier
-    from stream_gp._site_classifier import SiteClassifier
+    from stream_gp._engine.site_classifier import SiteClassifier
     from stream_gp._storage.model_files import load, save
 
 __all__ = [

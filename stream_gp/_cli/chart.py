@@ -3,9 +3,9 @@
 from rich.console import Console
 from rich.text import Text
 
+from stream_gp._engine.counts import mistakes
+from stream_gp._engine.site import Site
 from stream_gp._monitoring.alarms import alarms
-from stream_gp._pipeline.counts import mistakes
-from stream_gp._pipeline.site import Site
 
 _WIDTH = 60  # of a bar at 50%
 

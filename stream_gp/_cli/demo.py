@@ -11,8 +11,8 @@ from stream_gp._base.settings import MetricsSettings, ModelSettings
 from stream_gp._cli.options import with_settings
 
 if TYPE_CHECKING:
+    from stream_gp._engine import Pipeline
     from stream_gp._monitoring import Monitor
-    from stream_gp._pipeline import Pipeline
 
 _BAR = 200  # scans in one bar of the chart, unless that would give far more bars than _BARS
 _BARS = 25
@@ -39,9 +39,9 @@ def demo(
     print(_INTRODUCTION, flush=True)
 
     from stream_gp._cli.report import print_summary
+    from stream_gp._engine import Pipeline
+    from stream_gp._engine.warming import warm_up_tracking
     from stream_gp._monitoring import Monitor
-    from stream_gp._pipeline import Pipeline
-    from stream_gp._pipeline.warming import warm_up_tracking
     from stream_gp._workbench.outcome import Outcome
 
     pipeline, monitor = Pipeline(settings), Monitor()
@@ -81,7 +81,7 @@ def _listen(stack: ExitStack, monitor: "Monitor", metrics: MetricsSettings) -> s
 def _drive(pipeline: "Pipeline", monitor: "Monitor", bags: int | None) -> None:
     from stream_gp._cli.chart import Chart
     from stream_gp._cli.tour import KEY, tour
-    from stream_gp._pipeline import Refusal
+    from stream_gp._engine import Refusal
 
     chart = Chart(step=_BAR * max(1, (bags or 0) // (_BARS * _BAR)))
     due = time.monotonic()

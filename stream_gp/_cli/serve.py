@@ -44,10 +44,10 @@ def serve(
     _logs.configure(worker.log_level)
     _tune_threads()
 
+    from stream_gp._engine import warm_up
     from stream_gp._kafka.session import connect
     from stream_gp._kafka.worker import Worker
     from stream_gp._monitoring import Monitor, serve_http
-    from stream_gp._pipeline import warm_up
 
     monitor = Monitor(topic=kafka.topic, group=group.group)
     monitor.ready = lambda: False

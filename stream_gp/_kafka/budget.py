@@ -9,7 +9,7 @@ import logging
 import time
 from typing import NamedTuple
 
-from stream_gp._pipeline import Ration
+from stream_gp._engine import Ration
 
 log = logging.getLogger(__name__)
 

@@ -3,9 +3,9 @@
 import time
 from concurrent.futures import Executor, Future
 
+from stream_gp._engine import Ration
 from stream_gp._kafka.client import Cursor
 from stream_gp._kafka.roster import Taken
-from stream_gp._pipeline import Ration
 
 _TRANSACTION_SECONDS = 0.8  # of work on a backlog between two commits
 _SNAPSHOT_SHARE = 0.1  # of the time, at most, however large the models are

@@ -8,13 +8,13 @@ from itertools import chain
 
 from stream_gp._base.keys import key_name
 from stream_gp._base.settings import ModelSettings, SettingsError
+from stream_gp._engine import PausedError, Pipeline, Prediction, Ration, Refusal
 from stream_gp._kafka import footprints, requests, stamps
 from stream_gp._kafka.client import Cursor, Output, Record, default_partition
 from stream_gp._kafka.errors import BrokerError, BugError, Halt
 from stream_gp._kafka.rejected import rejection
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.state import MANIFEST, PART, PROGRESS, Manifest, Progress, Store, digest
-from stream_gp._pipeline import PausedError, Pipeline, Prediction, Ration, Refusal
 from stream_gp._storage.model_files import LEARNER_VERSION
 
 log = logging.getLogger(__name__)

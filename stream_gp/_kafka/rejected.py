@@ -1,7 +1,7 @@
 """The record that stands for a refused one on the rejected topic."""
 
+from stream_gp._engine import Refusal
 from stream_gp._kafka.client import Output, Record, Topic
-from stream_gp._pipeline import Refusal
 
 REASON = "stream_gp.reason"
 DETAIL = "stream_gp.detail"

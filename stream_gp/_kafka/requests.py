@@ -11,10 +11,10 @@ from contextlib import closing
 
 import msgspec
 
+from stream_gp._engine import Pipeline, Refusal
 from stream_gp._kafka.client import Output, Record, Writer
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.state import REQUEST, Request, Store
-from stream_gp._pipeline import Pipeline, Refusal
 from stream_gp._storage.schemas import FormatError
 
 MARKER = "stream_gp.request"  # the header that tells a marker from a message

@@ -4,13 +4,13 @@ import logging
 from collections import ChainMap
 
 from stream_gp._base.settings import ModelSettings
+from stream_gp._engine import Pipeline, key_of
 from stream_gp._kafka import footprints
 from stream_gp._kafka.client import Topic
 from stream_gp._kafka.errors import Halt
 from stream_gp._kafka.partition import Check, Partition
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.state import MANIFEST, PROGRESS, Manifest, Parts, Progress, Store
-from stream_gp._pipeline import Pipeline, key_of
 from stream_gp._storage.model_files import LEARNER_VERSION
 from stream_gp._storage.schemas import DamagedError, NewerError
 

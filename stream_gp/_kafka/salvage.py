@@ -7,13 +7,13 @@ from typing import NamedTuple, TypeVar
 
 from stream_gp._base.keys import key_name
 from stream_gp._base.settings import ModelSettings
+from stream_gp._engine import Pipeline, Ration, key_of
 from stream_gp._kafka import footprints
 from stream_gp._kafka.client import Writer
 from stream_gp._kafka.partition import Partition
 from stream_gp._kafka.restore import settings_parts
 from stream_gp._kafka.session import Session
 from stream_gp._kafka.state import MANIFEST, PART, PROGRESS, Manifest, Progress, Store, digest
-from stream_gp._pipeline import Pipeline, Ration, key_of
 from stream_gp._storage.model_files import LEARNER_VERSION, ModelFile
 from stream_gp._storage.schemas import DamagedError
 

@@ -14,8 +14,8 @@ from typing import Annotated, TypeVar
 import msgspec
 import zstandard
 
+from stream_gp._engine import Ration
 from stream_gp._kafka.client import Output, Reader, Record, Topic
-from stream_gp._pipeline import Ration
 from stream_gp._storage.schemas import DamagedError, NewerError
 
 # Of the records. Format 2 holds parts that the first release would take for damaged, and discard.

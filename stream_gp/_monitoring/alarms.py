@@ -5,8 +5,8 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from stream_gp._base.events import Label
+from stream_gp._engine.site import Site
 from stream_gp._monitoring.evidence import Evidence
-from stream_gp._pipeline.site import Site
 
 CHANGE = "change"  # the signal of an alarm that a tracked site raises
 

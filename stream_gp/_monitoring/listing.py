@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
+from stream_gp._engine.counts import bags, mistakes
 from stream_gp._monitoring.view import ModelView
-from stream_gp._pipeline.counts import bags, mistakes
 
 _PAGE, _LARGEST_PAGE = 100, 1000
 

@@ -15,6 +15,7 @@ from prometheus_client.utils import floatToGoString
 
 from stream_gp._base.events import REASONS
 from stream_gp._base.keys import key_name
+from stream_gp._engine import Pipeline
 from stream_gp._monitoring.assets import assets
 from stream_gp._monitoring.plan import Plan
 from stream_gp._monitoring.probes import Document, Probes
@@ -22,7 +23,6 @@ from stream_gp._monitoring.series import model_series
 from stream_gp._monitoring.status import opened_alarm, status
 from stream_gp._monitoring.throttle import Throttle
 from stream_gp._monitoring.view import ModelView, Phase, Refusals, State, WorkerView
-from stream_gp._pipeline import Pipeline
 
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, np.inf)
 _REPORT_SECONDS = 3  # the page takes an answer that is much older for a dead worker's

@@ -9,7 +9,7 @@ from stream_gp._base.events import Points
 from stream_gp._monitoring.alarms import change_id
 from stream_gp._monitoring.labels import display, landmark_name
 from stream_gp._monitoring.plane import Plane, bounds, listed
-from stream_gp._places.types import FloorPlan, RobotMark
+from stream_gp._site.types import FloorPlan, RobotMark
 
 _WALL_POINTS = 20_000
 _SCAN_POINTS = 3000  # of all the robots together

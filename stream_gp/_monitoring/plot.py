@@ -15,11 +15,11 @@ from matplotlib.markers import MarkerStyle
 from matplotlib.patches import Polygon
 
 from stream_gp._base.keys import key_name
+from stream_gp._engine import Pipeline
+from stream_gp._engine.site import Site
 from stream_gp._monitoring.alarms import Alarm, alarms
 from stream_gp._monitoring.picture import Picture, picture
 from stream_gp._monitoring.plan import Plan, plan
-from stream_gp._pipeline import Pipeline
-from stream_gp._pipeline.site import Site
 
 _MODELS = 6
 _INK, _BLUE, _GREEN, _RED = "#1b2230", "#1d56d8", "#08704c", "#c01f14"

@@ -7,8 +7,8 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from stream_gp._base.events import Label
+from stream_gp._engine.drift.monitor import ROLLING, DriftMonitor
 from stream_gp._monitoring.labels import display
-from stream_gp._pipeline.drift.monitor import ROLLING, DriftMonitor
 from stream_gp.theory import confidence_limits
 
 _limits = lru_cache(4096)(confidence_limits)

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from prometheus_client import Metric
 
 from stream_gp._base.events import Label
+from stream_gp._engine.counts import MISTAKES, knows_precision, mistakes
+from stream_gp._engine.drift.monitor import ROLLING, TUNINGS
 from stream_gp._monitoring.alarms import CHANGE, Alarm, alarms
 from stream_gp._monitoring.labels import display, landmark_name
 from stream_gp._monitoring.rolling import Rolling
 from stream_gp._monitoring.view import ModelView
-from stream_gp._pipeline.counts import MISTAKES, knows_precision, mistakes
-from stream_gp._pipeline.drift.monitor import ROLLING, TUNINGS
 
 DETAILED_MODELS = 1000  # further models export the core series only
 MAX_LANDMARKS = 20  # with series of their own, in one model

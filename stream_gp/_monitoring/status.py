@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from stream_gp._engine.counts import knows_precision
 from stream_gp._monitoring.alarms import Alarm, alarms
 from stream_gp._monitoring.evidence import drawn
 from stream_gp._monitoring.labels import display, landmark_name
@@ -14,7 +15,6 @@ from stream_gp._monitoring.plan import Plan
 from stream_gp._monitoring.rolling import Landmark, Rolling
 from stream_gp._monitoring.throttle import Throttle
 from stream_gp._monitoring.view import ModelView, WorkerView
-from stream_gp._pipeline.counts import knows_precision
 
 _LATELY, _EARLIER = 100, 1000  # bags before an alarm, in which its mistakes are compared
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from stream_gp._engine.counts import bags
+from stream_gp._engine.site import Site
 from stream_gp._monitoring.alarms import alarms
 from stream_gp._monitoring.plan import Plan, plan
 from stream_gp._monitoring.rolling import Rolling
 from stream_gp._monitoring.throttle import Throttle
-from stream_gp._pipeline.counts import bags
-from stream_gp._pipeline.site import Site
 
 State = Literal["compiling", "joining", "restoring", "serving", "unreachable", "stopping"]
 

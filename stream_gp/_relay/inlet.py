@@ -4,9 +4,9 @@ import time
 from typing import NamedTuple
 
 from stream_gp._base.events import DEFAULT_KEY, RefusedError
+from stream_gp._engine import Refusal
 from stream_gp._kafka.client import Cursor, Output, Record, Topic, default_partition
 from stream_gp._kafka.rejected import rejection
-from stream_gp._pipeline import Refusal
 from stream_gp._relay.merge import Queue
 from stream_gp._relay.translator import Translator
 

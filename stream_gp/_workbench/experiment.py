@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stream_gp._base.settings import ModelSettings
-from stream_gp._pipeline import Pipeline
-from stream_gp._pipeline.notes import Notes
+from stream_gp._engine import Pipeline
+from stream_gp._engine.notes import Notes
 from stream_gp._workbench.outcome import Outcome
 from stream_gp._workbench.replay import Observer, Replay
 from stream_gp._workbench.sample import Sample, folds, in_order, passes

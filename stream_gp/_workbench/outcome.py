@@ -5,10 +5,10 @@ from typing import Any
 
 from stream_gp._base.keys import key_name
 from stream_gp._base.settings import ModelSettings, flag
+from stream_gp._engine import Pipeline
+from stream_gp._engine.counts import MISTAKES, bags, knows_precision, mistakes
 from stream_gp._monitoring.alarms import alarms
 from stream_gp._monitoring.rolling import share
-from stream_gp._pipeline import Pipeline
-from stream_gp._pipeline.counts import MISTAKES, bags, knows_precision, mistakes
 from stream_gp._workbench.tally import Tally, rates
 
 _ENOUGH_LABELS = 20  # for a comparison with a baseline to mean something

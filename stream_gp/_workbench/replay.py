@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from stream_gp._base.events import DEFAULT_KEY
 from stream_gp._base.keys import key_name
 from stream_gp._base.settings import ModelSettings
-from stream_gp._pipeline import Pipeline, Prediction, Refusal
-from stream_gp._pipeline.notes import Notes
+from stream_gp._engine import Pipeline, Prediction, Refusal
+from stream_gp._engine.notes import Notes
 from stream_gp._workbench.tally import Tally
 from stream_gp.datasets._records import Item, Verbatim
 

@@ -11,10 +11,10 @@ from stream_gp._bags.geometry.bags import positional
 from stream_gp._bags.learner import CLASSIFIERS, Learner
 from stream_gp._base.keys import key_name
 from stream_gp._base.settings import ModelSettings, flag
-from stream_gp._pipeline import Pipeline, model_files
-from stream_gp._pipeline.build import new_learner
-from stream_gp._places.site import TrackedSite
+from stream_gp._engine import Pipeline, model_files
+from stream_gp._engine.build import new_learner
 from stream_gp._read_options import ReadOptions
+from stream_gp._site.site import TrackedSite
 from stream_gp._storage.model_files import ModelFile
 from stream_gp._storage.schemas.model_file import CLASSIFIER
 from stream_gp.datasets._labels import is_truth

@@ -7,7 +7,7 @@ from typing import Any
 from stream_gp._bags.learner import Verdict
 from stream_gp._base.events import Label
 from stream_gp._monitoring.rolling import share
-from stream_gp._places.types import Sighting
+from stream_gp._site.types import Sighting
 
 _THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _CONFUSIONS = 10

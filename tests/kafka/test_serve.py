@@ -93,7 +93,7 @@ def test_a_bag_without_a_time_has_its_records_in_a_replay_too(site):
 
 def test_a_bug_is_logged_with_its_traceback_and_offset(site):
     faulty = (
-        "from stream_gp._pipeline import Pipeline; process = Pipeline.process\n"
+        "from stream_gp._engine import Pipeline; process = Pipeline.process\n"
         "Pipeline.process = lambda self, *a: int('x') if a[0] == b'bug' else process(self, *a)\n"
     )
     site.create()

@@ -9,8 +9,8 @@ from river.drift import PageHinkley
 
 from benchmarks import alarms as feeds
 from stream_gp._bags.classifiers.base import Verdict
-from stream_gp._pipeline.drift.alarm import Alarm
-from stream_gp._pipeline.drift.monitor import TUNINGS, DriftMonitor
+from stream_gp._engine.drift.alarm import Alarm
+from stream_gp._engine.drift.monitor import TUNINGS, DriftMonitor
 from stream_gp.datasets import Patterns, Robot
 from stream_gp.datasets._records import to_records
 from tests.support.feeds import run, scrape

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from stream_gp._pipeline.drift.events import _moments
-from stream_gp._pipeline.drift.novelty import _cells, _nearest
+from stream_gp._engine.drift.events import _moments
+from stream_gp._engine.drift.novelty import _cells, _nearest
 
 
 def bits(cells):

@@ -13,7 +13,7 @@ import numpy as np
 import zstandard
 
 from stream_gp._base.settings import ModelSettings
-from stream_gp._pipeline import Pipeline, Prediction
+from stream_gp._engine import Pipeline, Prediction
 from stream_gp._storage.model_files import LEARNER_VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -4,7 +4,7 @@ import zlib
 
 import pytest
 
-from stream_gp._pipeline import Pipeline
+from stream_gp._engine import Pipeline
 from stream_gp._storage.model_files import LEARNER_VERSION
 from tests.pipeline import golden
 from tests.support.feeds import new_pipeline

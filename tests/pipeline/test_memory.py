@@ -9,7 +9,7 @@ import pytest
 import zstandard
 
 from stream_gp._base.settings import ModelSettings
-from stream_gp._pipeline import Pipeline, Ration, warm_up
+from stream_gp._engine import Pipeline, Ration, warm_up
 from stream_gp.datasets import Fleet
 from tests.support.feeds import SQUARE, counts, new_pipeline, save, send
 

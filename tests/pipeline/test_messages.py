@@ -201,7 +201,7 @@ def test_every_binary_integer_key_is_served(number):
 
 def test_a_bug_is_not_reported_as_the_sender_s_mistake(monkeypatch):
     pipeline = new_pipeline(merge_scans=2)
-    monkeypatch.setattr("stream_gp._pipeline.merging._turned", lambda *_: int("bug"))
+    monkeypatch.setattr("stream_gp._engine.merging._turned", lambda *_: int("bug"))
     with pytest.raises(ValueError, match="bug"):
         send(pipeline, id=0, points=SQUARE, odometry=[0, 0, 0])
 

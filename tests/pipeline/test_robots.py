@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stream_gp._pipeline import PausedError, Pipeline
-from stream_gp._pipeline.counts import knows_precision, mistakes
-from stream_gp._pipeline.join import labels
-from stream_gp._pipeline.odometry import OdometryLog
+from stream_gp._engine import PausedError, Pipeline
+from stream_gp._engine.counts import knows_precision, mistakes
+from stream_gp._engine.join import labels
+from stream_gp._engine.odometry import OdometryLog
 from tests.support.feeds import SQUARE, counts, new_pipeline, save, send
 
 CUBE = [[0, 0, 0], [1, 1, 1]]  # not planar, and so not tracked

@@ -9,8 +9,8 @@ import pytest
 import stream_gp
 from stream_gp import LandmarkClassifier
 from stream_gp._base.settings import ModelSettings, SettingsError
+from stream_gp._engine import Pipeline, key_of
 from stream_gp._monitoring import Monitor
-from stream_gp._pipeline import Pipeline, key_of
 from stream_gp._storage import model_files as _storage
 from stream_gp._storage.schemas import archive as _archive
 from stream_gp._storage.schemas.archive import FormatError, NewerError

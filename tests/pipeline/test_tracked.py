@@ -8,9 +8,9 @@ import pytest
 
 import stream_gp
 from stream_gp._base.events import Bag
-from stream_gp._pipeline import Pipeline, Prediction, Ration
-from stream_gp._places.site import TrackedSite
-from stream_gp._places.types import Fix, Sighting
+from stream_gp._engine import Pipeline, Prediction, Ration
+from stream_gp._site.site import TrackedSite
+from stream_gp._site.types import Fix, Sighting
 from stream_gp.datasets import Fleet
 from tests.pipeline import golden
 from tests.support.feeds import SQUARE, counts, new_pipeline, run, save, send

@@ -6,7 +6,7 @@ from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from stream_gp._base.settings import ModelSettings
-from stream_gp._pipeline import Pipeline, Prediction, Refusal
+from stream_gp._engine import Pipeline, Prediction, Refusal
 
 SQUARE = [[0, 0], [0, 1], [1, 0], [1, 1]]
 

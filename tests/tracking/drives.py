@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_gp import datasets
-from stream_gp._places.site import TrackedSite
-from stream_gp._tracking.poses import pose_of
+from stream_gp._site.odometry.poses import pose_of
+from stream_gp._site.site import TrackedSite
 from stream_gp.datasets._building import cast
 from stream_gp.datasets._depot import sides
 

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from scipy.sparse.csgraph import dijkstra
 
-from stream_gp._tracking import grid, mapping, matching, poses, scans, search, signatures
-from stream_gp._tracking.graph import COST, Graph, shortest_link
-from stream_gp._tracking.grid import SIDE
+from stream_gp._site.localisation import signatures
+from stream_gp._site.map.graph import COST, Graph, shortest_link
+from stream_gp._site.odometry import grid, mapping, matching, poses, scans, search
+from stream_gp._site.odometry.grid import SIDE
 from tests.tracking.drives import pose, scan_of_room
 
 CELL = 0.2

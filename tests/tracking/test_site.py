@@ -5,11 +5,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from stream_gp._places.site import TrackedSite
-from stream_gp._places.types import Fix
+from stream_gp._site.odometry.poses import transform
+from stream_gp._site.site import TrackedSite
+from stream_gp._site.types import Fix
 from stream_gp._storage.schemas import DamagedError, NewerError
 from stream_gp._storage.schemas.archive import pack, unpack
-from stream_gp._tracking.poses import transform
 from tests.tracking.drives import accuracy, drive, pose, run, unlabelled
 
 TOUR = 1500  # scans in which three robots visit every room

@@ -6,10 +6,10 @@ import math
 import numpy as np
 import pytest
 
-from stream_gp._tracking import atlas as atlases
-from stream_gp._tracking import tracker as trackers
-from stream_gp._tracking.poses import IDENTITY, between, compose, gap, inverse
-from stream_gp._tracking.tracker import Tracker
+from stream_gp._site.localisation import tracker as trackers
+from stream_gp._site.localisation.tracker import Tracker
+from stream_gp._site.map import atlas as atlases
+from stream_gp._site.odometry.poses import IDENTITY, between, compose, gap, inverse
 from tests.tracking.drives import Shot, drive, pose, scan_of_room
 
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from stream_gp._places import marks, winnow
-from stream_gp._places.landmarks import Landmarks
-from stream_gp._places.marks import BACKGROUND, PER_SUBMAP
-from stream_gp._places.regions import Family, regions
-from stream_gp._tracking.graph import Walk
+from stream_gp._site.landmarks import marks, winnow
+from stream_gp._site.landmarks.landmarks import Landmarks
+from stream_gp._site.landmarks.marks import BACKGROUND, PER_SUBMAP
+from stream_gp._site.landmarks.regions import Family, regions
+from stream_gp._site.map.graph import Walk
 
 TABLE = regions(0.1, (Family(60, 1.0, 0.4), 2.0), (Family(60, 1.0, 0.4, aspect=0.6), 1.5))
 

@@ -1,6 +1,0 @@
-"""Joins a key's labels to its bags, whichever comes first."""
-
-from stream_gp._pipeline.join.labels import LabelJoin
-from stream_gp._pipeline.join.window import Entry
-
-__all__ = ["Entry", "LabelJoin"]

@@ -1,0 +1,1 @@
+"""A tracked site: where its robots are, and which landmarks they are at."""

@@ -1,0 +1,1 @@
+"""Where in the map a robot may be."""

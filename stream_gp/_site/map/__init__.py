@@ -1,0 +1,1 @@
+"""The map that all the robots of a site share."""

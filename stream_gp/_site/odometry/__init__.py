@@ -1,0 +1,1 @@
+"""One robot's motion from scan to scan."""

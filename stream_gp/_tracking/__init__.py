@@ -1,1 +1,0 @@
-"""From scans to positions relative to earlier passes. It knows no labels."""
