@@ -15,9 +15,9 @@ from benchmarks.places import DELAY, LOGS, read_log
 from benchmarks.report import show
 from stream_gp._base.settings import ModelSettings
 from stream_gp._engine import Pipeline
+from stream_gp._io.files.records import to_records
 from stream_gp.datasets import Patterns, Robot
 from stream_gp.datasets._building import ROOMS, Building
-from stream_gp.datasets._records import to_records
 from stream_gp.encoders._transformers import as_bag
 
 REPEATS = 10

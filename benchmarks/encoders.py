@@ -14,7 +14,7 @@ from benchmarks.places import DELAY, LOGS, WARM_UP, last_label, read_log, replay
 from benchmarks.report import show
 from benchmarks.tasks import laser_bags
 from stream_gp import LandmarkClassifier, encoders
-from stream_gp._codecs.encoding import as_message
+from stream_gp._io.json.encoding import as_message
 
 SIGNATURE_MAPPINGS = {
     "`values`": encoders.ArrayPattern(on="signature"),

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.places import DELAY, most_revisited, score
-from stream_gp.datasets._carmen import read_scans
-from stream_gp.datasets._discs import Discs
-from stream_gp.datasets._formats.carmen import _with_wheels_of
-from stream_gp.datasets._source import Source
+from stream_gp._io.files.carmen import read_scans
+from stream_gp._io.files.discs import Discs
+from stream_gp._io.files.formats.carmen import _with_wheels_of
+from stream_gp._io.files.source import Source
 
 
 class Log(NamedTuple):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from stream_gp.datasets._carmen import MAX_RANGE, read_scans
-from stream_gp.datasets._discs import Discs
-from stream_gp.datasets._source import Source
+from stream_gp._io.files.carmen import MAX_RANGE, read_scans
+from stream_gp._io.files.discs import Discs
+from stream_gp._io.files.source import Source
 
 # Freiburg's scans are twice as dense as Intel's, so every second one is used.
 LOGS = {"Intel": ("intel-lab.log", 1), "Freiburg": ("freiburg-079-corrected.log.gz", 2)}

@@ -21,7 +21,7 @@ from river import forest
 
 from benchmarks import peers
 from stream_gp import datasets
-from stream_gp.datasets._records import to_records
+from stream_gp._io.files.records import to_records
 from tests.support.broker import Broker
 from tests.support.service import Site
 from tests.support.workers import series, until

@@ -7,8 +7,8 @@ import numpy as np
 from benchmarks.places import DELAY, LOGS, read_log
 from stream_gp import datasets
 from stream_gp._base.settings import ModelSettings
-from stream_gp._codecs.encoding import as_message
 from stream_gp._engine.merging import Merger
+from stream_gp._io.json.encoding import as_message
 
 
 class Task(NamedTuple):

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 import typer
 
 from stream_gp._base.settings import variable
-from stream_gp._read_options import ReadOptions
+from stream_gp._io.files.options import ReadOptions
 
 if TYPE_CHECKING:
-    from stream_gp.datasets._records import Item, Record
-    from stream_gp.datasets._source import Progress
+    from stream_gp._io.files.records import Item, Record
+    from stream_gp._io.files.source import Progress
 
 _Files = Annotated[
     list[str],
@@ -49,7 +49,7 @@ class Inputs:
 
     def items(self, progress: bool = True) -> Iterator["Item"]:
         """The feed with no label held back, under a progress bar on a terminal."""
-        from stream_gp.datasets._feed import read_feed
+        from stream_gp._io.files.feed import read_feed
 
         if "-" in self.files and (not sys.stdin or sys.stdin.isatty()):
             raise ValueError("nothing is piped to standard input: pipe a file in, or name one")
@@ -58,7 +58,7 @@ class Inputs:
 
     def records(self, progress: bool = True) -> Iterator["Record"]:
         """The feed as the service takes it."""
-        from stream_gp.datasets._records import as_record, delayed
+        from stream_gp._io.files.records import as_record, delayed
 
         return map(as_record, delayed(self.items(progress), self.options.delay))
 

@@ -48,11 +48,11 @@ def relay(
 
     Start more relays with the same options to share the partitions.
     """
-    from stream_gp._codecs.avro import Avro
+    from stream_gp._io.ros.avro import Avro
+    from stream_gp._io.ros.readings import Mountings
     from stream_gp._monitoring import Probes, serve_http
     from stream_gp._relay.relay import Relay, Route
     from stream_gp._relay.translator import Translator
-    from stream_gp._ros.readings import Mountings
 
     group = group or f"stream-gp-relay.{kafka.topic}"
     key = key_named(settings.key) if settings.key else None

@@ -4,7 +4,7 @@ import math
 
 from stream_gp._base.events import Name, Pose, Reason, RefusedError
 from stream_gp._base.keys import MAX_KEY_BYTES, is_integer, is_text
-from stream_gp._codecs.sizes import MAX_TEXT
+from stream_gp._io.json.sizes import MAX_TEXT
 
 _MAX_INTEGER = 10**MAX_TEXT
 

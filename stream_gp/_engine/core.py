@@ -21,7 +21,6 @@ from stream_gp._base.events import (
 )
 from stream_gp._base.keys import MAX_KEY_BYTES
 from stream_gp._base.settings import FREE_SETTINGS, ModelSettings, SettingsError, flag
-from stream_gp._codecs.messages import decode
 from stream_gp._engine import checks, labelling, model_files, predicting
 from stream_gp._engine.answers import Prediction, Refusal
 from stream_gp._engine.build import new_learner
@@ -30,6 +29,7 @@ from stream_gp._engine.meter import Meter
 from stream_gp._engine.model import Model
 from stream_gp._engine.site import Site
 from stream_gp._engine.snapshots import Snapshots, stored_settings
+from stream_gp._io.json.messages import decode
 
 _MAX_DETAIL = 300  # characters
 _RECENT_REFUSALS = 10

@@ -11,13 +11,13 @@ from stream_gp._base.events import (
     Rename,
     Scan,
 )
-from stream_gp._codecs.readings import end_points
 from stream_gp._engine import checks
 from stream_gp._engine.context import PausedError
 from stream_gp._engine.counts import kind_of_mistake
 from stream_gp._engine.join import Entry
 from stream_gp._engine.join.intervals import Span
 from stream_gp._engine.site import Site
+from stream_gp._io.json.readings import end_points
 
 
 def label_bag(site: Site, event: BagLabel, _: float | None) -> None:

@@ -5,13 +5,13 @@ from typing import Any
 from stream_gp._bags.learner import Learner
 from stream_gp._base.events import RefusedError
 from stream_gp._base.settings import ModelSettings, flag
-from stream_gp._codecs.sizes import MAX_TEXT
 from stream_gp._engine.build import new_learner
 from stream_gp._engine.context import Context
 from stream_gp._engine.dimension import SETTLED, DimensionVote
 from stream_gp._engine.model import Model
 from stream_gp._engine.robots import Robot
 from stream_gp._engine.site import Site
+from stream_gp._io.json.sizes import MAX_TEXT
 from stream_gp._site.site import TrackedSite
 from stream_gp._storage.model_files import ModelFile
 from stream_gp._storage.schemas import FormatError

@@ -4,12 +4,12 @@ import numpy as np
 
 from stream_gp._bags.learner import Verdict
 from stream_gp._base.events import Bag, Odometry, Points, Pose, RefusedError, Scan
-from stream_gp._codecs.readings import to_points
 from stream_gp._engine import answers, checks, labelling
 from stream_gp._engine.answers import Prediction
 from stream_gp._engine.join import Entry
 from stream_gp._engine.robots import Robot
 from stream_gp._engine.site import Site
+from stream_gp._io.json.readings import to_points
 from stream_gp._site.site import TrackedSite
 
 

@@ -15,8 +15,8 @@ from stream_gp._bags.classifiers.base import THRESHOLD_BYPASSED, ThresholdWarnin
 from stream_gp._bags.classifiers.sorting import let_river_sort_mixed_labels
 from stream_gp._base.events import Bag, RefusedError
 from stream_gp._base.settings import ModelSettings
-from stream_gp._codecs.messages import decode
-from stream_gp._codecs.readings import to_points
+from stream_gp._io.json.messages import decode
+from stream_gp._io.json.readings import to_points
 from stream_gp._site.site import TrackedSite
 from stream_gp._site.types import Fix, Sighting
 from stream_gp._storage.schemas import sites

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from stream_gp._base.settings import SettingsError
-from stream_gp._codecs.sizes import MAX_RECORD_BYTES
+from stream_gp._io.json.sizes import MAX_RECORD_BYTES
 from stream_gp._kafka.client import Cluster, Layout, Topic
 from stream_gp._kafka.errors import Halt
 from stream_gp._kafka.settings import KafkaSettings

@@ -7,7 +7,7 @@ import msgspec
 
 from stream_gp._base.events import RefusedError
 from stream_gp._base.keys import is_integer
-from stream_gp._codecs.avro import PREFIX_BYTES
+from stream_gp._io.ros.avro import PREFIX_BYTES
 from stream_gp._relay.settings import RelaySettings
 
 log = logging.getLogger(__name__)

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import msgspec
 
 from stream_gp._base.events import Bag, Event, Interval, Odometry, RefusedError
-from stream_gp._codecs import bridges, messages
-from stream_gp._codecs.avro import Avro
+from stream_gp._io.json import messages
+from stream_gp._io.ros import bridges, poses
+from stream_gp._io.ros import messages as ros
+from stream_gp._io.ros.avro import Avro
+from stream_gp._io.ros.clouds import Band
+from stream_gp._io.ros.readings import Mountings, in_robot_frame
 from stream_gp._kafka.client import Record
 from stream_gp._relay.robots import RobotNames
 from stream_gp._relay.settings import RelaySettings
-from stream_gp._ros import messages as ros
-from stream_gp._ros import poses
-from stream_gp._ros.clouds import Band
-from stream_gp._ros.readings import Mountings, in_robot_frame
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ import numpy as np
 from stream_gp._base.settings import ModelSettings
 from stream_gp._engine import Pipeline
 from stream_gp._engine.notes import Notes
+from stream_gp._io.files.records import Item, delayed
 from stream_gp._workbench.outcome import Outcome
 from stream_gp._workbench.replay import Observer, Replay
 from stream_gp._workbench.sample import Sample, folds, in_order, passes
-from stream_gp.datasets._records import Item, delayed
 
 
 @dataclass(frozen=True)

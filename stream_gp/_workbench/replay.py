@@ -10,8 +10,8 @@ from stream_gp._base.keys import key_name
 from stream_gp._base.settings import ModelSettings
 from stream_gp._engine import Pipeline, Prediction, Refusal
 from stream_gp._engine.notes import Notes
+from stream_gp._io.files.records import Item, Verbatim
 from stream_gp._workbench.tally import Tally
-from stream_gp.datasets._records import Item, Verbatim
 
 _REFUSALS_SHOWN = 10
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from stream_gp._base.events import DEFAULT_KEY, Bag, BagLabel, Event, RefusedError, Scan
 from stream_gp._base.settings import ModelSettings
-from stream_gp._codecs.messages import decode
-from stream_gp.datasets._records import Item, Verbatim
+from stream_gp._io.files.records import Item, Verbatim
+from stream_gp._io.json.messages import decode
 
 _NEEDS = "--shuffle, --passes and --folds need"
 

@@ -13,11 +13,11 @@ from stream_gp._base.keys import key_name
 from stream_gp._base.settings import ModelSettings, flag
 from stream_gp._engine import Pipeline, model_files
 from stream_gp._engine.build import new_learner
-from stream_gp._read_options import ReadOptions
+from stream_gp._io.files.labels import is_truth
+from stream_gp._io.files.options import ReadOptions
 from stream_gp._site.site import TrackedSite
 from stream_gp._storage.model_files import ModelFile
 from stream_gp._storage.schemas.model_file import CLASSIFIER
-from stream_gp.datasets._labels import is_truth
 from stream_gp.encoders import SignatureChanges, SignatureDerivatives
 
 # The options that decide which bag a scan becomes. A model needs the ones that it learned with.

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
+from stream_gp._io.files.formats.arff import Arff
+from stream_gp._io.files.formats.carmen import LaserLog
+from stream_gp._io.files.formats.jsonl import JsonLines
+from stream_gp._io.files.formats.table import Table, from_frame
 from stream_gp.datasets._fleet import Fleet
-from stream_gp.datasets._formats.arff import Arff
-from stream_gp.datasets._formats.carmen import LaserLog
-from stream_gp.datasets._formats.jsonl import JsonLines
-from stream_gp.datasets._formats.table import Table, from_frame
 from stream_gp.datasets._patterns import Patterns
 from stream_gp.datasets._recording import Recording
 from stream_gp.datasets._robot import Robot

@@ -7,12 +7,12 @@ from typing import Any
 from river.datasets import base
 
 from stream_gp._base.events import Label
-from stream_gp._codecs.encoding import as_message
-from stream_gp._read_options import ReadOptions
-from stream_gp.datasets._discs import Discs, Places
-from stream_gp.datasets._formats import ros
-from stream_gp.datasets._label_file import LabelFile
-from stream_gp.datasets._source import Source
+from stream_gp._io.files.discs import Discs, Places
+from stream_gp._io.files.formats import ros
+from stream_gp._io.files.label_file import LabelFile
+from stream_gp._io.files.options import ReadOptions
+from stream_gp._io.files.source import Source
+from stream_gp._io.json.encoding import as_message
 
 
 class Recording(base.Dataset):

@@ -5,8 +5,8 @@ import sys
 import pytest
 from matplotlib.image import imread
 
+from stream_gp._io.files.records import to_records
 from stream_gp.datasets import Patterns
-from stream_gp.datasets._records import to_records
 from tests.support.feeds import new_pipeline, run
 
 RECORDS = list(to_records(Patterns(400), delay=5))

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from stream_gp._cli.inputs import Inputs
-from stream_gp._read_options import ReadOptions
+from stream_gp._io.files.options import ReadOptions
 
 
 @pytest.fixture

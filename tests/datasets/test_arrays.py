@@ -86,7 +86,7 @@ def test_faults_are_named(messages, content, cause):
 
 
 def test_a_small_file_of_large_arrays_is_refused_unread(messages, monkeypatch):
-    monkeypatch.setattr("stream_gp.datasets._formats.npz.MOST_BYTES", 100_000)
+    monkeypatch.setattr("stream_gp._io.files.formats.npz.MOST_BYTES", 100_000)
     with pytest.raises(ValueError, match="more than 1 GiB"):
         messages(written(np.savez_compressed, np.zeros((10_000, 2))))
 

@@ -9,7 +9,7 @@ import pytest
 from xopen import xopen
 
 from stream_gp._cli.inputs import Inputs
-from stream_gp._read_options import ReadOptions
+from stream_gp._io.files.options import ReadOptions
 
 TABLE = "bag,x,y,label\n1,1,2,dock\n"
 
@@ -90,7 +90,7 @@ def test_compression_is_known_by_content(saved, tmp_path, kind):
 
 
 def test_blank_lines_take_no_memory_and_have_a_limit(saved, monkeypatch):
-    monkeypatch.setattr("stream_gp.datasets._source._MOST_BLANK_LINES", 50_000)
+    monkeypatch.setattr("stream_gp._io.files.source._MOST_BLANK_LINES", 50_000)
     path = saved(gzip.compress(b" \n" * 50_000 + TABLE.encode()))
     feed(saved(TABLE, "warm"))
     tracemalloc.start()

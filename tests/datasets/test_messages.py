@@ -6,8 +6,8 @@ import pytest
 
 from stream_gp import datasets
 from stream_gp._cli.inputs import Inputs
-from stream_gp._read_options import ReadOptions
-from stream_gp.datasets._records import to_records
+from stream_gp._io.files.options import ReadOptions
+from stream_gp._io.files.records import to_records
 
 
 def lines(*messages):

@@ -52,7 +52,7 @@ def test_a_faulty_frame_is_refused(frame, cause):
 
 
 def test_memory_does_not_grow_with_a_table_whose_rows_are_scattered(saved, monkeypatch):
-    monkeypatch.setattr("stream_gp.datasets._formats.table._SAMPLE_CELLS", 300)
+    monkeypatch.setattr("stream_gp._io.files.formats.table._SAMPLE_CELLS", 300)
 
     def peak(bags):
         path = saved("bag,x,label\n" + "".join(f"b{i % bags},{i},1\n" for i in range(3 * bags)))

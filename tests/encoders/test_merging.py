@@ -7,7 +7,7 @@ import pytest
 from stream_gp._base.events import RefusedError
 from stream_gp._cli.inputs import Inputs
 from stream_gp._engine.merging import Merger
-from stream_gp._read_options import ReadOptions
+from stream_gp._io.files.options import ReadOptions
 from stream_gp._storage.schemas import archive as _archive
 from tests.support.feeds import new_pipeline, run, send
 

@@ -11,8 +11,8 @@ from benchmarks import alarms as feeds
 from stream_gp._bags.classifiers.base import Verdict
 from stream_gp._engine.drift.alarm import Alarm
 from stream_gp._engine.drift.monitor import TUNINGS, DriftMonitor
+from stream_gp._io.files.records import to_records
 from stream_gp.datasets import Patterns, Robot
-from stream_gp.datasets._records import to_records
 from tests.support.feeds import run, scrape
 
 

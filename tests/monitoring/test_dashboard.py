@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 from stream_gp._base.settings import MetricsSettings
+from stream_gp._io.files.records import to_records
 from stream_gp._kafka.vitals import Vitals
 from stream_gp._monitoring import Monitor, serve_http
 from stream_gp.datasets import Robot
-from stream_gp.datasets._records import to_records
 from tests.support.feeds import run
 
 DEPLOY = Path(__file__).parents[2] / "deploy"

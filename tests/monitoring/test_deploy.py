@@ -5,9 +5,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from stream_gp._io.files.records import to_records
 from stream_gp._kafka.vitals import Vitals
 from stream_gp.datasets import Robot
-from stream_gp.datasets._records import to_records
 from tests.support import require
 from tests.support.feeds import run
 from tests.support.prometheus import fetch

@@ -3,12 +3,12 @@ import pytest
 
 from stream_gp._engine import Pipeline
 from stream_gp._engine.drift.monitor import ROLLING
+from stream_gp._io.files.records import to_records
 from stream_gp._monitoring import series
 from stream_gp._monitoring.alarms import Alarm
 from stream_gp._monitoring.rolling import limited_rate
 from stream_gp._monitoring.series import MAX_LANDMARKS
 from stream_gp.datasets import Robot
-from stream_gp.datasets._records import to_records
 from tests.support.feeds import SQUARE, new_pipeline, run, scrape, send
 
 

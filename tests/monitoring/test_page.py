@@ -6,9 +6,9 @@ import time
 import pytest
 
 from stream_gp._engine import Pipeline
+from stream_gp._io.files.records import to_records
 from stream_gp._monitoring.alarms import alarms
 from stream_gp.datasets import Fleet, Patterns, Robot
-from stream_gp.datasets._records import to_records
 from tests.support.feeds import SQUARE, new_pipeline, run, save, send
 
 MODEL = "<img src=x onerror=\"document.title='run'\">&amp;#"

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream_gp._codecs.sizes import MAX_RECORD_BYTES
 from stream_gp._engine import Prediction, Refusal
 from stream_gp._engine.dimension import SETTLED
 from stream_gp._engine.join import expired
+from stream_gp._io.files.records import to_records
+from stream_gp._io.json.sizes import MAX_RECORD_BYTES
 from stream_gp.datasets import Patterns
-from stream_gp.datasets._records import to_records
 from tests.support.feeds import SQUARE, counts, new_pipeline, run, send
 
 

@@ -5,8 +5,8 @@ import pytest
 from stream_gp import LandmarkClassifier
 from stream_gp._engine.counts import mistakes
 from stream_gp._engine.join.labels import EARLY_LABELS
+from stream_gp._io.files.records import to_records
 from stream_gp.datasets import Patterns, Robot
-from stream_gp.datasets._records import to_records
 from tests.support.feeds import SQUARE, counts, new_pipeline, run, send
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from stream_gp import LandmarkClassifier
 from stream_gp._base.events import Bag, Scan
-from stream_gp._codecs.sizes import MAX_RECORD_BYTES
 from stream_gp._engine import Refusal
+from stream_gp._io.json.sizes import MAX_RECORD_BYTES
 from stream_gp._storage import model_files as _storage
 from tests.support.feeds import SQUARE, counts, new_pipeline, send
 

@@ -9,9 +9,9 @@ import pytest
 from stream_gp._base.events import Bag, BagLabel, Forget, Interval, Odometry, Rename
 from stream_gp._base.keys import key_name, key_named
 from stream_gp._base.settings import ModelSettings
-from stream_gp._codecs.encoding import encode
-from stream_gp._codecs.messages import decode
-from stream_gp._codecs.readings import to_points
+from stream_gp._io.json.encoding import encode
+from stream_gp._io.json.messages import decode
+from stream_gp._io.json.readings import to_points
 from tests.support.feeds import SQUARE, counts, new_pipeline, send
 
 NOON = 1_700_049_600

@@ -6,8 +6,8 @@ import pytest
 from stream_gp import MultiInstanceClassifier, PatternClassifier
 from stream_gp._base.settings import ModelSettings, SettingsError, read_file, resolve
 from stream_gp._engine.counts import mistakes
+from stream_gp._io.files.records import to_records
 from stream_gp.datasets import Patterns
-from stream_gp.datasets._records import to_records
 from stream_gp.regions import Regions
 from tests.support.feeds import SQUARE, counts, new_pipeline, run, send
 

@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stream_gp._base.events import RefusedError
-from stream_gp._codecs import cdr
-from stream_gp._codecs.avro import Avro
+from stream_gp._io.ros import cdr
+from stream_gp._io.ros.avro import Avro
+from stream_gp._io.ros.readings import Mountings
 from stream_gp._relay.settings import RelaySettings
 from stream_gp._relay.translator import Translator
-from stream_gp._ros.readings import Mountings
 from tests.support import ros
 from tests.support.ros import T0
 

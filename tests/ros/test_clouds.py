@@ -5,8 +5,8 @@ import pytest
 from pypcd4 import Encoding, PointCloud
 from scipy.spatial import KDTree
 
-from stream_gp._ros import clouds
-from stream_gp._ros.messages import PointCloud2, convert
+from stream_gp._io.ros import clouds
+from stream_gp._io.ros.messages import PointCloud2, convert
 from tests.support.ros import T0, cloud
 
 POINTS = [[1, 2, 0.5], [-3, 0.25, 1.5], [4, -1, -1]]

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation, Slerp
 
-from stream_gp._ros.messages import Quaternion, Vector
-from stream_gp._ros.poses import Course
+from stream_gp._io.ros.messages import Quaternion, Vector
+from stream_gp._io.ros.poses import Course
 from tests.support.ros import T0, cloud, odometry, scan, tf
 
 QUARTER = math.pi / 2

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from stream_gp.datasets._records import to_records
+from stream_gp._io.files.records import to_records
 
 
 def write_feed(name, dataset, delay=0):

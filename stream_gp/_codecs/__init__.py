@@ -1,1 +1,0 @@
-"""Wire formats. Each module turns the bytes of one format into events."""

@@ -1,0 +1,1 @@
+"""Other people's bytes as events, and back."""
