@@ -9,10 +9,10 @@ scans. An alarm is wrong if it names no room that was rebuilt in the PATIENCE sc
 import argparse
 from statistics import median
 
+from stream_gp._apps.cli.tour import FIRST_REBUILD, KEY, REBUILD_EVERY, tour
+from stream_gp._apps.monitoring.alarms import CHANGE, alarms
 from stream_gp._base.settings import ModelSettings
-from stream_gp._cli.tour import FIRST_REBUILD, KEY, REBUILD_EVERY, tour
 from stream_gp._engine import Pipeline
-from stream_gp._monitoring.alarms import CHANGE, alarms
 
 PATIENCE = 3 * REBUILD_EVERY  # in which each robot goes round the rooms once, and a third
 

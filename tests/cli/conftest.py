@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from stream_gp._cli import main
+from stream_gp._apps.cli import main
 
 
 @pytest.fixture

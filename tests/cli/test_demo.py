@@ -5,7 +5,13 @@ import sys
 
 from tests.support.prometheus import fetch
 
-DEMO = [sys.executable, "-c", "from stream_gp._cli import main; main()", "demo", "--metrics-port=0"]
+DEMO = [
+    sys.executable,
+    "-c",
+    "from stream_gp._apps.cli import main; main()",
+    "demo",
+    "--metrics-port=0",
+]
 
 
 def test_mistakes_fall_and_alarms_name_the_rebuilt_rooms():

@@ -85,6 +85,6 @@ def test_the_plot_has_a_curve_and_regions(evaluate, tmp_path, classifier):
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys, stream_gp._cli; print(*sys.modules)"
+    code = "import sys, stream_gp._apps.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"kafka", "prometheus_client", "matplotlib"} & set(loaded)

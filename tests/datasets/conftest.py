@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from stream_gp._cli.inputs import Inputs
+from stream_gp._apps.cli.inputs import Inputs
 from stream_gp._io.files.options import ReadOptions
 
 

@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from subprocess import PIPE
 
-CONVERT = [sys.executable, "-c", "from stream_gp._cli import main; main()", "convert"]
+CONVERT = [sys.executable, "-c", "from stream_gp._apps.cli import main; main()", "convert"]
 TABLE = b"bag,x,label\n" + b"".join(b"b%d,%d,1\n" % (i, i) for i in range(5000))
 
 

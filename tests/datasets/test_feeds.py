@@ -8,7 +8,7 @@ import tracemalloc
 import pytest
 from xopen import xopen
 
-from stream_gp._cli.inputs import Inputs
+from stream_gp._apps.cli.inputs import Inputs
 from stream_gp._io.files.options import ReadOptions
 
 TABLE = "bag,x,y,label\n1,1,2,dock\n"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from stream_gp import datasets
-from stream_gp._cli.inputs import Inputs
+from stream_gp._apps.cli.inputs import Inputs
 from stream_gp._io.files.options import ReadOptions
 from stream_gp._io.files.records import to_records
 

@@ -4,8 +4,8 @@ import math
 import numpy as np
 import pytest
 
+from stream_gp._apps.cli.inputs import Inputs
 from stream_gp._base.events import RefusedError
-from stream_gp._cli.inputs import Inputs
 from stream_gp._engine.merging import Merger
 from stream_gp._io.files.options import ReadOptions
 from stream_gp._storage.schemas import archive as _archive

@@ -9,8 +9,8 @@ from kafka import KafkaProducer, errors
 from kafka.record.default_records import DefaultRecordBatch
 from msgspec.structs import astuple
 
-from stream_gp._kafka.client import Membership, Output, Reader, Writer
-from stream_gp._kafka.errors import BrokerError, Halt
+from stream_gp._apps.kafka.client import Membership, Output, Reader, Writer
+from stream_gp._apps.kafka.errors import BrokerError, Halt
 from tests.support.service import feed
 from tests.support.workers import series, until
 

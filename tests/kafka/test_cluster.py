@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from kafka import KafkaConsumer
 
-from stream_gp._kafka.client import Cluster, Reader
+from stream_gp._apps.kafka.client import Cluster, Reader
 from tests.support import require
 from tests.support.broker import HOW_TO_GET, Brokers, available
 from tests.support.service import feed

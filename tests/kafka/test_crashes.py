@@ -5,10 +5,10 @@ import signal
 import threading
 import time
 
+from stream_gp._apps.kafka.client import Writer
+from stream_gp._apps.kafka.errors import BrokerError
+from stream_gp._apps.kafka.partition import Partition
 from stream_gp._base.settings import ModelSettings
-from stream_gp._kafka.client import Writer
-from stream_gp._kafka.errors import BrokerError
-from stream_gp._kafka.partition import Partition
 from tests.support.service import Reference, feed, tracked_feed
 from tests.support.workers import series, until
 

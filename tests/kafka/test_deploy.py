@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from stream_gp._apps.kafka.settings import KafkaSettings
 from stream_gp._base.settings import MetricsSettings, resolve, variable
-from stream_gp._kafka.settings import KafkaSettings
 from tests.support import require
 from tests.support.workers import series, until
 

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
+from stream_gp._apps.kafka.partition import Partition
 from stream_gp._bags.learner import Learner
 from stream_gp._engine import Pipeline
-from stream_gp._kafka.partition import Partition
 from tests.support.service import feed, laser_feed, tracked_feed
 from tests.support.workers import series, until, value
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from stream_gp._kafka import state
-from stream_gp._kafka.session import connect
+from stream_gp._apps.kafka import state
+from stream_gp._apps.kafka.session import connect
 from stream_gp._storage.schemas.archive import pack
 from tests.support.service import Reference, feed
 from tests.support.workers import series, until

@@ -17,8 +17,8 @@ from importlib.util import find_spec
 
 import pytest
 
-from stream_gp._kafka.client import Cluster
-from stream_gp._kafka.settings import KafkaSettings
+from stream_gp._apps.kafka.client import Cluster
+from stream_gp._apps.kafka.settings import KafkaSettings
 from tests.support import require
 from tests.support.broker import HOW_TO_GET, Broker, available, free_port
 from tests.support.service import feed

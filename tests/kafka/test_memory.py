@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from stream_gp._kafka.budget import Budget
-from stream_gp._kafka.client import default_partition
-from stream_gp._kafka.rejected import REASON
+from stream_gp._apps.kafka.budget import Budget
+from stream_gp._apps.kafka.client import default_partition
+from stream_gp._apps.kafka.rejected import REASON
 from tests.support.service import Reference, laser_feed
 from tests.support.workers import CAPPED, series, until, value
 

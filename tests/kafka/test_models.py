@@ -6,8 +6,8 @@ import pytest
 
 import stream_gp
 from stream_gp import datasets
-from stream_gp._kafka.client import default_partition
-from stream_gp._kafka.requests import MARKER
+from stream_gp._apps.kafka.client import default_partition
+from stream_gp._apps.kafka.requests import MARKER
 from tests.support.service import Reference, feed, tracked_feed
 
 

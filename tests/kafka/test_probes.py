@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 from kafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
 
+from stream_gp._apps.kafka.client import Cluster, Reader
+from stream_gp._apps.kafka.errors import BrokerError
 from stream_gp._engine import Pipeline
-from stream_gp._kafka.client import Cluster, Reader
-from stream_gp._kafka.errors import BrokerError
 from tests.support.service import feed
 from tests.support.workers import until, value
 

@@ -1,7 +1,7 @@
 import json
 from contextlib import closing
 
-from stream_gp._kafka.client import Output, Writer
+from stream_gp._apps.kafka.client import Output, Writer
 from tests.support.service import feed
 from tests.support.workers import series
 

@@ -9,13 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from prometheus_client import generate_latest
 
+from stream_gp._apps.kafka.client import Writer
+from stream_gp._apps.kafka.errors import BrokerError
+from stream_gp._apps.monitoring import Probes
+from stream_gp._apps.relay.relay import Relay, Route
+from stream_gp._apps.relay.settings import RelaySettings
+from stream_gp._apps.relay.translator import Translator
 from stream_gp._io.ros.readings import Mountings
-from stream_gp._kafka.client import Writer
-from stream_gp._kafka.errors import BrokerError
-from stream_gp._monitoring import Probes
-from stream_gp._relay.relay import Relay, Route
-from stream_gp._relay.settings import RelaySettings
-from stream_gp._relay.translator import Translator
 from tests.support import ros
 from tests.support.prometheus import fetch
 from tests.support.ros import T0

@@ -6,8 +6,8 @@ import msgspec
 import pytest
 from kafka.record.default_records import DefaultRecordBatch
 
-from stream_gp._kafka import partition, restore
-from stream_gp._kafka.client import Cluster, Reader, Writer
+from stream_gp._apps.kafka import partition, restore
+from stream_gp._apps.kafka.client import Cluster, Reader, Writer
 from tests.releases.record import FIXTURES, read
 from tests.support.service import Reference, feed
 from tests.support.workers import series, until, value

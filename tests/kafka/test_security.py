@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 from kafka import admin
 
-from stream_gp._kafka.client import Cluster
-from stream_gp._kafka.settings import KafkaSettings
+from stream_gp._apps.kafka.client import Cluster
+from stream_gp._apps.kafka.settings import KafkaSettings
 from tests.support import require
 from tests.support.broker import HOW_TO_GET, Broker, available, free_port, jars
 from tests.support.prometheus import fetch

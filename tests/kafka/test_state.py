@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stream_gp._kafka import state
-from stream_gp._kafka.client import Output, Topic
-from stream_gp._kafka.state import MANIFEST, Manifest, Progress, Store, digest
+from stream_gp._apps.kafka import state
+from stream_gp._apps.kafka.client import Output, Topic
+from stream_gp._apps.kafka.state import MANIFEST, Manifest, Progress, Store, digest
 from stream_gp._storage.schemas.archive import FormatError
 
 TOPIC = Topic("state", "id", 1, {"max.message.bytes": "2048"})

@@ -4,10 +4,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from stream_gp._kafka.client import Cluster, Output, Reader, Writer
-from stream_gp._kafka.errors import BrokerError
-from stream_gp._kafka.session import connect
-from stream_gp._kafka.settings import KafkaSettings
+from stream_gp._apps.kafka.client import Cluster, Output, Reader, Writer
+from stream_gp._apps.kafka.errors import BrokerError
+from stream_gp._apps.kafka.session import connect
+from stream_gp._apps.kafka.settings import KafkaSettings
 from tests.support.service import feed
 
 

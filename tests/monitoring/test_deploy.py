@@ -5,8 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from stream_gp._apps.kafka.vitals import Vitals
 from stream_gp._io.files.records import to_records
-from stream_gp._kafka.vitals import Vitals
 from stream_gp.datasets import Robot
 from tests.support import require
 from tests.support.feeds import run

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
+from stream_gp._apps.monitoring import series
+from stream_gp._apps.monitoring.alarms import Alarm
+from stream_gp._apps.monitoring.rolling import limited_rate
+from stream_gp._apps.monitoring.series import MAX_LANDMARKS
 from stream_gp._engine import Pipeline
 from stream_gp._engine.drift.monitor import ROLLING
 from stream_gp._io.files.records import to_records
-from stream_gp._monitoring import series
-from stream_gp._monitoring.alarms import Alarm
-from stream_gp._monitoring.rolling import limited_rate
-from stream_gp._monitoring.series import MAX_LANDMARKS
 from stream_gp.datasets import Robot
 from tests.support.feeds import SQUARE, new_pipeline, run, scrape, send
 

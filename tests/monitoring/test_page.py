@@ -5,9 +5,9 @@ import time
 
 import pytest
 
+from stream_gp._apps.monitoring.alarms import alarms
 from stream_gp._engine import Pipeline
 from stream_gp._io.files.records import to_records
-from stream_gp._monitoring.alarms import alarms
 from stream_gp.datasets import Fleet, Patterns, Robot
 from tests.support.feeds import SQUARE, new_pipeline, run, save, send
 

@@ -11,11 +11,11 @@ import msgspec
 import numpy as np
 import pytest
 
-from stream_gp._cli.tour import tour
+from stream_gp._apps.cli.tour import tour
+from stream_gp._apps.monitoring import evidence, plan, throttle, view
+from stream_gp._apps.monitoring.plot import save_plot
+from stream_gp._apps.monitoring.status import status as report
 from stream_gp._io.files.records import to_records
-from stream_gp._monitoring import evidence, plan, throttle, view
-from stream_gp._monitoring.plot import save_plot
-from stream_gp._monitoring.status import status as report
 from stream_gp._site.types import FloorPlan
 from stream_gp.datasets import Patterns, Robot
 from tests.support.feeds import SQUARE, new_pipeline, run, send

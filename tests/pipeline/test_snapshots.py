@@ -8,10 +8,10 @@ import pytest
 
 import stream_gp
 from stream_gp import LandmarkClassifier
+from stream_gp._apps.monitoring import Monitor
 from stream_gp._base.settings import ModelSettings, SettingsError
 from stream_gp._engine import Pipeline, key_of
 from stream_gp._io.files.records import to_records
-from stream_gp._monitoring import Monitor
 from stream_gp._storage import model_files as _storage
 from stream_gp._storage.schemas import archive as _archive
 from stream_gp._storage.schemas.archive import FormatError, NewerError

@@ -39,7 +39,13 @@ def from_python(name, model, stream, onward=20, unlabelled=0):
 
 
 def from_command(name, messages, onward, *options):
-    command = [sys.executable, "-P", "-c", "from stream_gp._cli import main; main()", "evaluate"]
+    command = [
+        sys.executable,
+        "-P",
+        "-c",
+        "from stream_gp._apps.cli import main; main()",
+        "evaluate",
+    ]
     with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
         file.writelines(json.dumps({"id": n, **each}) + "\n" for n, each in enumerate(messages))
         file.flush()

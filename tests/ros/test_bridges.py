@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stream_gp._apps.relay.settings import RelaySettings
+from stream_gp._apps.relay.translator import Translator
 from stream_gp._base.events import RefusedError
 from stream_gp._io.ros import cdr
 from stream_gp._io.ros.avro import Avro
 from stream_gp._io.ros.readings import Mountings
-from stream_gp._relay.settings import RelaySettings
-from stream_gp._relay.translator import Translator
 from tests.support import ros
 from tests.support.ros import T0
 

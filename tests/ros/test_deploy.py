@@ -9,11 +9,11 @@ import yaml
 from prometheus_client import CollectorRegistry, generate_latest
 from typer.testing import CliRunner
 
+from stream_gp._apps.cli import app
+from stream_gp._apps.relay.metrics import Metrics
+from stream_gp._apps.relay.relay import Relay
+from stream_gp._apps.relay.settings import ProcessSettings, RelaySettings
 from stream_gp._base.settings import flag
-from stream_gp._cli import app
-from stream_gp._relay.metrics import Metrics
-from stream_gp._relay.relay import Relay
-from stream_gp._relay.settings import ProcessSettings, RelaySettings
 from tests.support import require
 from tests.support.manual import ROOT
 
@@ -29,7 +29,7 @@ def route(monkeypatch):
     routes = []
     monkeypatch.setattr(Relay, "run", lambda relay, stop: routes.append(relay._route))
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    monkeypatch.setattr("stream_gp._logs.configure", lambda _: None)
+    monkeypatch.setattr("stream_gp._apps.logs.configure", lambda _: None)
 
     def route(environment):
         assert (

@@ -1,4 +1,4 @@
-from stream_gp._relay.merge import HOLD_SECONDS, PATIENCE_SECONDS, Queue, in_order
+from stream_gp._apps.relay.merge import HOLD_SECONDS, PATIENCE_SECONDS, Queue, in_order
 
 
 def queue(*times, behind=False, now=0):

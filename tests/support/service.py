@@ -14,12 +14,12 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from prometheus_client import generate_latest
 
 from stream_gp import datasets
+from stream_gp._apps.cli import main
+from stream_gp._apps.kafka.settings import KafkaSettings, WorkerSettings
+from stream_gp._apps.monitoring import Monitor
 from stream_gp._base.settings import ModelSettings
-from stream_gp._cli import main
 from stream_gp._engine import Pipeline, Prediction, Refusal
 from stream_gp._io.files.records import to_records
-from stream_gp._kafka.settings import KafkaSettings, WorkerSettings
-from stream_gp._monitoring import Monitor
 from tests.support.workers import Process, Thread, series, until
 
 

@@ -15,12 +15,12 @@ from pathlib import Path
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from stream_gp._kafka.session import connect
-from stream_gp._kafka.worker import Worker
-from stream_gp._monitoring import Monitor
+from stream_gp._apps.kafka.session import connect
+from stream_gp._apps.kafka.worker import Worker
+from stream_gp._apps.monitoring import Monitor
 from tests.support.prometheus import fetch
 
-STREAM_GP = [sys.executable, "-c", "from stream_gp._cli import main; main()"]
+STREAM_GP = [sys.executable, "-c", "from stream_gp._apps.cli import main; main()"]
 _CAP = "import resource; resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30)); "
 CAPPED = [*STREAM_GP[:2], _CAP + STREAM_GP[2]]
 

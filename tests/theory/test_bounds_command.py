@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from stream_gp import theory
-from stream_gp._cli import app
+from stream_gp._apps.cli import app
 
 PROBLEM = "bounds --k 3 --n 7 --d 2"
 
@@ -90,7 +90,12 @@ def test_huge_values_stay_valid_json():
     ("option", "message"), [("--epsilon=nan", "epsilon must be"), ("--epsilon=1e-320", "range")]
 )
 def test_a_bad_value_ends_in_one_line(option, message):
-    command = [sys.executable, "-c", "from stream_gp._cli import main; main()", *PROBLEM.split()]
+    command = [
+        sys.executable,
+        "-c",
+        "from stream_gp._apps.cli import main; main()",
+        *PROBLEM.split(),
+    ]
     result = subprocess.run([*command, option], capture_output=True, text=True)
     assert result.returncode == 1
     [line] = result.stderr.splitlines()

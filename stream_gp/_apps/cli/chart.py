@@ -1,0 +1,41 @@
+"""The demo's mistakes as bars that scroll down the terminal."""
+
+from rich.console import Console
+from rich.text import Text
+
+from stream_gp._apps.monitoring.alarms import alarms
+from stream_gp._engine.counts import mistakes
+from stream_gp._engine.site import Site
+
+_WIDTH = 60  # of a bar at 50%
+
+
+class Chart:
+    """Prints a bar for every `step` labels, and a line for each rebuild and each alarm."""
+
+    def __init__(self, step: int) -> None:
+        self._console = Console(markup=False, highlight=False, soft_wrap=True)
+        self._step = step
+        self._labels = self._mistakes = 0
+        self._told: set[str] = set()
+
+    def update(self, site: Site) -> None:
+        if (labels := site.counts.get("labels", 0)) - self._labels >= self._step:
+            self._labels, before, self._mistakes = labels, self._mistakes, mistakes(site.counts)
+            self._bar((self._mistakes - before) / self._step)
+        raised = alarms(site)
+        for alarm in raised:
+            if alarm.id not in self._told:
+                self._note(f"alarm at scan {alarm.bag:,}: {alarm.text}", "red")
+        self._told = {alarm.id for alarm in raised}
+
+    def rebuilt(self, room: str) -> None:
+        self._note(f"the {room} is rebuilt", "yellow")
+
+    def _bar(self, rate: float) -> None:
+        block = "#" if self._console.options.ascii_only else "▇"
+        bar = block * min(_WIDTH, round(2 * rate * _WIDTH))
+        self._console.print(Text.assemble(f"{self._labels:>7,}  {rate:>6.1%}  ", (bar, "cyan")))
+
+    def _note(self, text: str, style: str) -> None:
+        self._console.print(f"{'':17}{text}", style=style)

@@ -1,0 +1,101 @@
+"""`stream-gp demo`: a simulated fleet through the service's own processing."""
+
+import signal
+import time
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stream_gp._apps.cli.options import with_settings
+from stream_gp._base.settings import MetricsSettings, ModelSettings
+
+if TYPE_CHECKING:
+    from stream_gp._apps.monitoring import Monitor
+    from stream_gp._engine import Pipeline
+
+_BAR = 200  # scans in one bar of the chart, unless that would give far more bars than _BARS
+_BARS = 25
+_RATE = 120  # scans a second, which is ten times as fast as the robots take them
+
+_INTRODUCTION = """\
+Three simulated robots share a building. They have no compass and no map, and their wheels drift.
+The model starts empty, and learns the rooms' names from labels that come late. Now and then a room
+gets new furniture, and an alarm should name it.
+"""
+
+
+@with_settings
+def demo(
+    settings: ModelSettings,
+    metrics: MetricsSettings,
+    bags: Annotated[
+        int | None, typer.Option(min=1, help="Run this many bags at full speed, and exit.")
+    ] = None,
+) -> None:
+    """Watch a simulated fleet learn a building, and notice when its rooms change."""
+    if settings.classifier != "landmark" or settings.merge_scans > 1:
+        raise ValueError("the demo's feed needs --classifier landmark and --merge-scans 1")
+    print(_INTRODUCTION, flush=True)
+
+    from stream_gp._apps.cli.report import print_summary
+    from stream_gp._apps.monitoring import Monitor
+    from stream_gp._apps.workbench.outcome import Outcome
+    from stream_gp._engine import Pipeline
+    from stream_gp._engine.warming import warm_up_tracking
+
+    pipeline, monitor = Pipeline(settings), Monitor()
+    monitor.attach(0, pipeline)
+    monitor.ready = lambda: monitor.phase.name == "serving"
+    monitor.set_state("compiling")
+    with ExitStack() as stack:
+        url = _listen(stack, monitor, metrics)
+        print(f"Status page  {url}/\nMetrics      {url}/metrics\n")
+        print(
+            "Compiling the kernels. The first run takes up to a minute. Ctrl-C stops.", flush=True
+        )
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            warm_up_tracking(settings)
+            monitor.set_state("serving")
+            print(f"\n{'scans':>7}  {'wrong':>6}", flush=True)
+            _drive(pipeline, monitor, bags)
+    print()
+    outcome = Outcome(settings, learns=True, is_drive=True)
+    outcome.add(pipeline)
+    print_summary(outcome.summary())
+
+
+def _listen(stack: ExitStack, monitor: "Monitor", metrics: MetricsSettings) -> str:
+    """A demo should start even if a worker already has the usual port."""
+    from stream_gp._apps.monitoring import serve_http
+
+    try:
+        return stack.enter_context(serve_http(monitor, metrics))
+    except OSError:
+        if metrics != MetricsSettings():
+            raise
+        return stack.enter_context(serve_http(monitor, MetricsSettings(metrics_port=0)))
+
+
+def _drive(pipeline: "Pipeline", monitor: "Monitor", bags: int | None) -> None:
+    from stream_gp._apps.cli.chart import Chart
+    from stream_gp._apps.cli.tour import KEY, tour
+    from stream_gp._engine import Refusal
+
+    chart = Chart(step=_BAR * max(1, (bags or 0) // (_BARS * _BAR)))
+    due = time.monotonic()
+    for records, rebuilt in tour(bags):
+        if rebuilt:
+            chart.rebuilt(rebuilt)
+        for record in records:
+            started = time.monotonic()
+            result = pipeline.process(KEY, record, time.time())
+            if isinstance(result, Refusal):
+                raise ValueError(f"the demo's feed does not fit these settings: {result.detail}")
+            monitor.committed(0, [time.monotonic() - started])
+            chart.update(pipeline.models[KEY])
+        if not bags:
+            now = time.monotonic()
+            due = max(due + 1 / _RATE, now)
+            time.sleep(due - now)

@@ -1,0 +1,134 @@
+"""`stream-gp evaluate`: test-then-train on files, exactly as the service would."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from stream_gp._apps.cli.inputs import Inputs, with_inputs
+from stream_gp._apps.cli.options import with_settings
+from stream_gp._base.keys import key_named
+from stream_gp._base.settings import ModelSettings, read_file, resolve
+
+
+def _flag(text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Workbench", **more)
+
+
+@with_settings
+@with_inputs
+def evaluate(
+    context: typer.Context,
+    inputs: Inputs,
+    settings: ModelSettings,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    predictions: Annotated[
+        Path | None, typer.Option(help="Write what `serve` would publish, as JSON Lines.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the mistakes and what was learned (.png, .svg, .pdf).")
+    ] = None,
+    save: Annotated[Path | None, _flag("Keep the model, for --load or `model seed`.")] = None,
+    key: Annotated[str | None, _flag("The model to save, if the feed has several keys.")] = None,
+    load: Annotated[Path | None, _flag("Start from a saved model, with its settings.")] = None,
+    no_learning: Annotated[bool, _flag("Only score the loaded model.", "--no-learning")] = False,
+    shuffle: Annotated[
+        int | None, _flag("Take the bags in a random order.", min=0, metavar="SEED")
+    ] = None,
+    passes: Annotated[int, _flag("Learn each bag so many times. The first is scored.", min=1)] = 1,
+    folds: Annotated[int | None, _flag("Cross-validate over so many random folds.", min=2)] = None,
+) -> None:
+    """Predict each bag, then learn from its label, and count the mistakes."""
+    from stream_gp._apps.cli.report import print_summary
+    from stream_gp._apps.workbench import saved
+    from stream_gp._apps.workbench.experiment import Experiment
+
+    _check_outputs(inputs, load, predictions, plot, save)
+    if key is not None and not save:
+        raise ValueError("--key chooses the model for --save")
+    model = saved.SavedModel(load) if load else None
+    if model:
+        config = context.params["config"]
+        fallbacks = model.settings() | (read_file(Path(config)) if config else {})
+        settings = resolve(ModelSettings, context.params, fallbacks)
+        model.check(settings)
+        inputs = replace(inputs, options=model.shaped(inputs.options))
+    inputs = inputs.for_merging(settings.merge_scans)
+    options = inputs.options
+    experiment = Experiment(
+        settings,
+        start=model.file.dumps() if model else None,
+        learning=not no_learning,
+        delay=options.delay,
+        shuffle=shuffle,
+        passes=passes,
+        folds=folds,
+        wants_model=bool(save or plot),
+        is_drive=bool(options.merging or options.landmark or options.label_file),
+    )
+    with _lines_to(predictions) as publish:
+        outcome, pipeline = experiment.run(inputs.items(), publish)
+    summary = outcome.summary()
+    if not summary["bags"]:
+        raise ValueError(f"{', '.join(inputs.files)} has no bag that can be used")
+    if model and summary["labelled"]:
+        summary["warnings"] += model.warnings(options, outcome.tally.tracked)
+    if as_json:
+        print(json.dumps(summary))
+    else:
+        print_summary(summary, folds, passes)
+    for warning in summary["warnings"]:
+        print(f"warning: {warning}", file=sys.stderr)
+    if save:
+        saved.save(pipeline, key_named(key) if key else None, options, save)
+    if plot:
+        from stream_gp._apps.monitoring.plot import save_plot
+
+        save_plot(pipeline, plot)
+
+
+def _check_outputs(
+    inputs: Inputs,
+    load: Path | None,
+    predictions: Path | None,
+    plot: Path | None,
+    save: Path | None,
+) -> None:
+    """Fail now, and not after a long run. Only the saved model may replace the loaded one."""
+    outputs = [path for path in (predictions, plot, save) if path]
+    named = [*inputs.files, inputs.options.label_file, inputs.options.odometry_log]
+    for path in outputs:
+        if str(path) == "-":
+            raise ValueError("standard output holds the summary: name a file to write to")
+        if not path.parent.is_dir():
+            raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+        if path.is_dir():
+            raise ValueError(f"cannot write {path}: it is a folder")
+        for source in map(Path, filter(None, [*named, None if path is save else load])):
+            is_read = source.exists() and path.exists()
+            if is_read and (path.samefile(source) or source.resolve() in path.resolve().parents):
+                raise ValueError(f"{path} is among the input files, and would be overwritten")
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise ValueError("--predictions, --plot and --save each need a file of their own")
+    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ValueError("the name for --plot must end in .png, .svg or .pdf")
+    if plot and not find_spec("matplotlib"):
+        raise ValueError("--plot needs matplotlib: pip install matplotlib")
+
+
+@contextmanager
+def _lines_to(path: Path | None) -> Iterator[Callable[[bytes], object]]:
+    """The file is opened at the first line, so that a bad input spoils no earlier output."""
+    if path is None:
+        yield lambda line: None
+        return
+    with ExitStack() as stack:
+        opened = cache(lambda: stack.enter_context(path.open("wb")))
+        yield lambda line: opened().write(line)

@@ -1,0 +1,112 @@
+"""The service's four topics: their names, their settings, and what we cannot work with."""
+
+import re
+from typing import NamedTuple
+
+from stream_gp._apps.kafka.client import Cluster, Layout, Topic
+from stream_gp._apps.kafka.errors import Halt
+from stream_gp._apps.kafka.settings import KafkaSettings
+from stream_gp._base.settings import SettingsError
+from stream_gp._io.json.sizes import MAX_RECORD_BYTES
+
+_LEAST_MESSAGE_BYTES = 1 << 16
+# The broker's own limit of 1 MB would refuse legal bags. The rest is for a key and headers.
+_INPUT = {"max.message.bytes": str(MAX_RECORD_BYTES + (16 << 10))}
+_STATE = {
+    # A restore reads all that is not yet compacted, and the open segment never is.
+    "segment.ms": "120000",
+    "segment.bytes": str(64 << 20),
+    "min.cleanable.dirty.ratio": "0.1",
+    # Markers, one a transaction, stay as long as tombstones do.
+    "delete.retention.ms": "120000",
+}
+
+
+class Topics(NamedTuple):
+    input: Topic
+    predictions: Topic
+    rejected: Topic
+    state: Topic
+    group: str
+
+    def command(self, verb: str) -> str:
+        """A `model` command on these topics, to quote in a message."""
+        return f"`stream-gp model {verb} --topic {self.input.name} --group {self.group}`"
+
+    def halt(self, problem: str, partition: int | None = None) -> Halt:
+        where = "" if partition is None else f"partition {partition} of "
+        return Halt(
+            f"cannot serve {where}{self.input.name}: {problem}. To carry on with all that can be "
+            f"kept, run {self.command('recover')}"
+        )
+
+
+def state_name(topic: str, group: str) -> str:
+    return _checked(f"{topic}.{group}.state")
+
+
+def open_input(cluster: Cluster, settings: KafkaSettings) -> Topic:
+    return _open(cluster, settings.topic, settings.partitions, "delete", _INPUT)
+
+
+def open_rejected(cluster: Cluster, source: Topic) -> Topic:
+    return _open(cluster, f"{source.name}.rejected", source.partitions, "delete", {})
+
+
+def open_all(cluster: Cluster, settings: KafkaSettings, group: str) -> Topics:
+    """Create the topics that are absent, and check those that are not."""
+    state = state_name(settings.topic, group)
+    source = open_input(cluster, settings)
+    topics = Topics(
+        source,
+        _open(cluster, f"{source.name}.predictions", source.partitions, "delete", {}),
+        open_rejected(cluster, source),
+        _open(cluster, state, source.partitions, "compact", _STATE),
+        group,
+    )
+    _check(topics)
+    return topics
+
+
+def _checked(name: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,249}", name, re.ASCII):
+        raise SettingsError(
+            f"{name!r} cannot name a topic: use only letters, digits, '.', '_' and '-' in "
+            "--topic and --group, 249 at most"
+        )
+    return name
+
+
+def _open(cluster: Cluster, name: str, partitions: int, policy: str, wish: dict[str, str]) -> Topic:
+    if topic := cluster.describe(_checked(name)):
+        return topic
+    replicas, needed = min(cluster.brokers(), 3), {"cleanup.policy": policy}
+    in_sync = {"min.insync.replicas": str(max(replicas - 1, 1))}
+    # Managed clusters allow few settings, so each attempt asks for less.
+    layouts = [
+        Layout(replicas, needed | wish | in_sync),
+        Layout(replicas, needed | wish),
+        Layout(replicas, needed | in_sync),
+        Layout(replicas, needed),
+        Layout(-1, needed),
+    ]
+    return cluster.create(name, partitions, layouts)
+
+
+def _check(topics: Topics) -> None:
+    source, predictions, rejected, state, _ = topics
+    for topic in (source, predictions, rejected):
+        if "compact" in topic.config["cleanup.policy"]:
+            raise _unfit(topic, "cleanup.policy", "delete", "compaction keeps one record a key")
+    if state.config["cleanup.policy"] != "compact":
+        raise _unfit(state, "cleanup.policy", "compact", "retention would delete the models")
+    for topic in (predictions, rejected, state):
+        if int(topic.config["max.message.bytes"]) < _LEAST_MESSAGE_BYTES:
+            least = f"{_LEAST_MESSAGE_BYTES} or more"
+            raise _unfit(topic, "max.message.bytes", least, "our records would not fit")
+
+
+def _unfit(topic: Topic, name: str, needed: str, why: str) -> Halt:
+    return Halt(
+        f"topic {topic.name} has {name}={topic.config[name]}, and {why}: set it to {needed}"
+    )

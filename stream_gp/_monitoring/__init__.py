@@ -1,7 +1,0 @@
-"""Metrics, probes and the status page."""
-
-from stream_gp._monitoring.monitor import Monitor
-from stream_gp._monitoring.probes import Probes
-from stream_gp._monitoring.server import serve_http
-
-__all__ = ["Monitor", "Probes", "serve_http"]
