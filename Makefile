@@ -19,7 +19,7 @@ kafka: .venv/.dev
 	exec $(BIN)/python -m tests.support.broker
 
 soak: .venv/.dev
-	$(BIN)/python -m tests.kafka.soak $(ARGS)
+	$(BIN)/python -m tests.apps.kafka.soak $(ARGS)
 
 # DATA is the folder of public data files; without it only the simulated streams run.
 benchmark: .venv/.dev

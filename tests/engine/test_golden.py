@@ -6,7 +6,7 @@ import pytest
 
 from stream_gp._engine import Pipeline
 from stream_gp._storage.model_files import LEARNER_VERSION
-from tests.pipeline import golden
+from tests.engine import golden
 from tests.support.feeds import new_pipeline
 
 

@@ -11,7 +11,7 @@ from stream_gp._io.files.records import to_records
 from stream_gp.datasets import Robot
 from tests.support.feeds import run
 
-DEPLOY = Path(__file__).parents[2] / "deploy"
+DEPLOY = Path(__file__).parents[3] / "deploy"
 DASHBOARD = (DEPLOY / "grafana/dashboards/stream-gp.json").read_text()
 
 

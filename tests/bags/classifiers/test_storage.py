@@ -23,7 +23,7 @@ from stream_gp import (
 from stream_gp._storage.model_files import ModelFile, dumps, loads
 from stream_gp._storage.schemas.archive import DamagedError, FormatError, NewerError, pack, unpack
 from stream_gp.regions import Regions
-from tests.classifiers.make_models import FIXTURES
+from tests.bags.classifiers.make_models import FIXTURES
 from tests.support.replay import mistakes, probabilities
 
 

@@ -10,7 +10,7 @@ from stream_gp._site.localisation import tracker as trackers
 from stream_gp._site.localisation.tracker import Tracker
 from stream_gp._site.map import atlas as atlases
 from stream_gp._site.odometry.poses import IDENTITY, between, compose, gap, inverse
-from tests.tracking.drives import Shot, drive, pose, scan_of_room
+from tests.site.drives import Shot, drive, pose, scan_of_room
 
 
 class Audit:

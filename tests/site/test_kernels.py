@@ -11,7 +11,7 @@ from stream_gp._site.localisation import signatures
 from stream_gp._site.map.graph import COST, Graph, shortest_link
 from stream_gp._site.odometry import grid, mapping, matching, poses, scans, search
 from stream_gp._site.odometry.grid import SIDE
-from tests.tracking.drives import pose, scan_of_room
+from tests.site.drives import pose, scan_of_room
 
 CELL = 0.2
 

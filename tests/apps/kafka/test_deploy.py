@@ -15,7 +15,7 @@ from stream_gp._base.settings import MetricsSettings, resolve, variable
 from tests.support import require
 from tests.support.workers import series, until
 
-DEPLOY = Path(__file__).parents[2] / "deploy"
+DEPLOY = Path(__file__).parents[3] / "deploy"
 
 
 def render(program, *arguments):

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from tests.cli.test_demo import DEMO
+from tests.apps.cli.test_demo import DEMO
 from tests.support.feeds import SQUARE, send
 
 IDS = itertools.count()

@@ -12,7 +12,7 @@ from tests.support import require
 from tests.support.feeds import run
 from tests.support.prometheus import fetch
 
-DEPLOY = Path(__file__).parents[2] / "deploy"
+DEPLOY = Path(__file__).parents[3] / "deploy"
 RULES = DEPLOY / "prometheus/rules.yml"
 
 

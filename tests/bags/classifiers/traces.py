@@ -1,7 +1,7 @@
 """Digests of every probability that the classifiers give while they learn.
 
 After a deliberate change of arithmetic, raise LEARNER_VERSION and record its traces with
-`python -m tests.classifiers.traces`. A recorded version never changes.
+`python -m tests.bags.classifiers.traces`. A recorded version never changes.
 """
 
 import hashlib

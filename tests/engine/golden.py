@@ -1,4 +1,4 @@
-"""Feeds whose outcomes are on record: `python -m tests.pipeline.golden` records them.
+"""Feeds whose outcomes are on record: `python -m tests.engine.golden` records them.
 
 Record again only after raising LEARNER_VERSION. The files of a release never change.
 """

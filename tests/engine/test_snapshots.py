@@ -17,7 +17,7 @@ from stream_gp._storage.schemas import archive as _archive
 from stream_gp._storage.schemas.archive import FormatError, NewerError
 from stream_gp.datasets import Patterns, Robot
 from stream_gp.regions import Regions
-from tests.pipeline import golden
+from tests.engine import golden
 from tests.support.feeds import SQUARE, counts, new_pipeline, run, save, scrape, send
 
 

@@ -12,7 +12,7 @@ from stream_gp._engine import Pipeline, Prediction, Ration
 from stream_gp._site.site import TrackedSite
 from stream_gp._site.types import Fix, Sighting
 from stream_gp.datasets import Fleet
-from tests.pipeline import golden
+from tests.engine import golden
 from tests.support.feeds import SQUARE, counts, new_pipeline, run, save, send
 
 DELAY = 10

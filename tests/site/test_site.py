@@ -10,7 +10,7 @@ from stream_gp._site.site import TrackedSite
 from stream_gp._site.types import Fix
 from stream_gp._storage.schemas import DamagedError, NewerError
 from stream_gp._storage.schemas.archive import pack, unpack
-from tests.tracking.drives import accuracy, drive, pose, run, unlabelled
+from tests.site.drives import accuracy, drive, pose, run, unlabelled
 
 TOUR = 1500  # scans in which three robots visit every room
 

@@ -8,7 +8,7 @@ from river import active, evaluate, metrics
 
 import stream_gp
 from stream_gp import SiteClassifier, datasets
-from tests.tracking.drives import scan_of_room
+from tests.site.drives import scan_of_room
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from stream_gp import LandmarkClassifier, PatternClassifier
 from stream_gp._bags.classifiers import views
 from stream_gp._bags.learner import Learner
 from stream_gp._storage.schemas import DamagedError, NewerError
-from tests.classifiers.make_models import FIXTURES
+from tests.bags.classifiers.make_models import FIXTURES
 from tests.support.replay import as_points
 
 

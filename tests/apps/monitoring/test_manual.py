@@ -8,7 +8,7 @@ from prometheus_client import generate_latest
 from stream_gp._base.events import REASONS
 from stream_gp._base.settings import MetricsSettings, ModelSettings
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 def missing(page, names):

@@ -1,7 +1,7 @@
 import pytest
 
 from stream_gp._bags.learner import LEARNER_VERSION
-from tests.classifiers.traces import CASES, recorded, trace
+from tests.bags.classifiers.traces import CASES, recorded, trace
 
 
 @pytest.mark.parametrize("case", CASES)
