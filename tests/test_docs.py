@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.manual import PAGES, activated, blocks
 
-# Set-up and benchmarks are too slow for this; tests/apps/kafka/test_readme.py runs those with servers.
+# Set-up and benchmarks are too slow for this; test_readme.py runs those with servers.
 ELSEWHERE = re.compile(r"^make |-m benchmarks|127\.0\.0\.1", re.MULTILINE)
 
 
