@@ -106,15 +106,6 @@ FREE_SETTINGS = frozenset(
 )
 
 
-class MetricsSettings(Settings, frozen=True):
-    """Where the metrics, the probes and the status page are served."""
-
-    metrics_host: Annotated[str, Meta(description="The address to listen on.")] = "127.0.0.1"
-    metrics_port: Annotated[
-        int, Meta(ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
-    ] = 9464
-
-
 Group = TypeVar("Group", bound=Settings)
 
 

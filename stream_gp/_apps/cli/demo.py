@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stream_gp._apps.cli.options import with_settings
-from stream_gp._base.settings import MetricsSettings, ModelSettings
+from stream_gp._apps.http_settings import MetricsSettings
+from stream_gp._base.settings import ModelSettings
 
 if TYPE_CHECKING:
     from stream_gp._apps.monitoring import Monitor

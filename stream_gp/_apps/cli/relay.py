@@ -10,11 +10,11 @@ import typer
 
 from stream_gp._apps import logs as _logs
 from stream_gp._apps.cli.options import with_settings
+from stream_gp._apps.http_settings import MetricsSettings
 from stream_gp._apps.kafka.errors import BrokerError, Halt
 from stream_gp._apps.kafka.settings import KafkaSettings
 from stream_gp._apps.relay.settings import ProcessSettings, RelaySettings
 from stream_gp._base.keys import key_named
-from stream_gp._base.settings import MetricsSettings
 
 log = logging.getLogger(__name__)
 

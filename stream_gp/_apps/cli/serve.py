@@ -11,9 +11,10 @@ import typer
 
 from stream_gp._apps import logs as _logs
 from stream_gp._apps.cli.options import with_settings
+from stream_gp._apps.http_settings import MetricsSettings
 from stream_gp._apps.kafka.errors import BrokerError, BugError, Halt
 from stream_gp._apps.kafka.settings import GroupSettings, KafkaSettings, WorkerSettings
-from stream_gp._base.settings import MetricsSettings, ModelSettings, SettingsError
+from stream_gp._base.settings import ModelSettings, SettingsError
 
 log = logging.getLogger(__name__)
 

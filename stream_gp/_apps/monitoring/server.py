@@ -13,8 +13,8 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from prometheus_client import make_wsgi_app
 
+from stream_gp._apps.http_settings import MetricsSettings
 from stream_gp._apps.monitoring.probes import Document, Probes
-from stream_gp._base.settings import MetricsSettings
 
 _HEADERS = [
     ("Cache-Control", "no-store"),

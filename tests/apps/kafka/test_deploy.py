@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from stream_gp._apps.http_settings import MetricsSettings
 from stream_gp._apps.kafka.settings import KafkaSettings
-from stream_gp._base.settings import MetricsSettings, resolve, variable
+from stream_gp._base.settings import resolve, variable
 from tests.support import require
 from tests.support.workers import series, until
 

@@ -3,9 +3,9 @@ import time
 import pytest
 
 from stream_gp._apps.cli.tour import tour
+from stream_gp._apps.http_settings import MetricsSettings
 from stream_gp._apps.monitoring import Monitor, serve_http
 from stream_gp._apps.monitoring.alarms import CHANGE, alarms
-from stream_gp._base.settings import MetricsSettings
 from tests.support.browser import Page
 from tests.support.feeds import new_pipeline
 

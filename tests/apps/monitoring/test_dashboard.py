@@ -4,9 +4,9 @@ import json
 import re
 from pathlib import Path
 
+from stream_gp._apps.http_settings import MetricsSettings
 from stream_gp._apps.kafka.vitals import Vitals
 from stream_gp._apps.monitoring import Monitor, serve_http
-from stream_gp._base.settings import MetricsSettings
 from stream_gp._io.files.records import to_records
 from stream_gp.datasets import Robot
 from tests.support.feeds import run

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from prometheus_client import generate_latest
 
+from stream_gp._apps.http_settings import MetricsSettings
 from stream_gp._base.events import REASONS
-from stream_gp._base.settings import MetricsSettings, ModelSettings
+from stream_gp._base.settings import ModelSettings
 
 ROOT = Path(__file__).parents[3]
 

@@ -5,8 +5,8 @@ import urllib.request
 import pytest
 from prometheus_client import Gauge
 
+from stream_gp._apps.http_settings import MetricsSettings
 from stream_gp._apps.monitoring import Monitor, Probes, serve_http
-from stream_gp._base.settings import MetricsSettings
 from tests.support.feeds import SQUARE, scrape, send
 from tests.support.prometheus import fetch
 
