@@ -1,8 +1,6 @@
 """Model files. One format holds a classifier, its encoders, a tracked site and feed settings."""
 
-import errno
 import os
-import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,8 +13,12 @@ from stream_gp import encoders
 from stream_gp._bags.classifiers.base import BagClassifier
 from stream_gp._bags.learner import LEARNER_VERSION as LEARNER_VERSION
 from stream_gp._bags.learner import Learner
+from stream_gp._base.outputs import Output
 from stream_gp._storage.schemas import FormatError, frozen, kind_of, plain
 from stream_gp._storage.schemas.model_file import MODEL_FILE, Contents, Encoder
+
+# A damaged model, or a newer release's, is a model too.
+MODEL = Output("a stream_gp model", lambda file: file.read(8) == b"streamgp")
 
 # The names are stored.
 _ENCODERS: dict[str, type[base.Transformer]] = {
@@ -30,8 +32,8 @@ _ENCODERS: dict[str, type[base.Transformer]] = {
 def save(model: base.Estimator, path: str | os.PathLike[str]) -> None:
     """Write a classifier, or a pipeline of this package's encoders that ends in one, to a file.
 
-    The file is replaced whole, or left as it was. It is versioned and checksummed, and holds data
-    only.
+    An earlier model is replaced whole, or left as it was, and keeps its mode. Any other file that
+    is not empty raises FileExistsError. The file is versioned and checksummed, and holds data only.
     """
     ModelFile.of(model).write(path)
 
@@ -109,21 +111,7 @@ class ModelFile:
         return cls(contents.parts, contents.settings, steps, contents.site_parameters)
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        """The file is replaced whole, or left as it was."""
-        data, target = self.dumps(), Path(path)
-        if target.is_dir():
-            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(target))
-        draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
-        try:
-            with draft.open("xb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        except OSError as error:
-            raise type(error)(error.errno, error.strerror, str(target)) from None
-        finally:
-            draft.unlink(missing_ok=True)
+        MODEL.write(path, self.dumps())
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "ModelFile":

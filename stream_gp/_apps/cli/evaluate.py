@@ -2,18 +2,17 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
 
 from stream_gp._apps.cli.inputs import Inputs, with_inputs
 from stream_gp._apps.cli.options import with_settings
+from stream_gp._apps.cli.results import PLOT, PREDICTIONS, check_apart, lines_to
 from stream_gp._base.keys import key_named
 from stream_gp._base.settings import ModelSettings, read_file, resolve
 
@@ -50,7 +49,7 @@ def evaluate(
     from stream_gp._apps.workbench import saved
     from stream_gp._apps.workbench.experiment import Experiment
 
-    _check_outputs(inputs, load, predictions, plot, save)
+    _check_outputs(inputs, {"--predictions": predictions, "--plot": plot, "--save": save})
     if key is not None and not save:
         raise ValueError("--key chooses the model for --save")
     model = saved.SavedModel(load) if load else None
@@ -73,11 +72,11 @@ def evaluate(
         wants_model=bool(save or plot),
         is_drive=bool(options.merging or options.landmark or options.label_file),
     )
-    with _lines_to(predictions) as publish:
+    with lines_to(predictions, PREDICTIONS) as publish:
         outcome, pipeline = experiment.run(inputs.items(), publish)
-    summary = outcome.summary()
-    if not summary["bags"]:
-        raise ValueError(f"{', '.join(inputs.files)} has no bag that can be used")
+        summary = outcome.summary()
+        if not summary["bags"]:
+            raise ValueError(f"{', '.join(inputs.files)} has no bag that can be used")
     if model and summary["labelled"]:
         summary["warnings"] += model.warnings(options, outcome.tally.tracked)
     if as_json:
@@ -91,44 +90,23 @@ def evaluate(
     if plot:
         from stream_gp._apps.monitoring.plot import save_plot
 
-        save_plot(pipeline, plot)
+        with TemporaryDirectory() as folder:
+            save_plot(pipeline, drawn := Path(folder, plot.name))
+            PLOT.write(plot, drawn.read_bytes())
 
 
-def _check_outputs(
-    inputs: Inputs,
-    load: Path | None,
-    predictions: Path | None,
-    plot: Path | None,
-    save: Path | None,
-) -> None:
-    """Fail now, and not after a long run. Only the saved model may replace the loaded one."""
-    outputs = [path for path in (predictions, plot, save) if path]
-    named = [*inputs.files, inputs.options.label_file, inputs.options.odometry_log]
-    for path in outputs:
-        if str(path) == "-":
-            raise ValueError("standard output holds the summary: name a file to write to")
-        if not path.parent.is_dir():
-            raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
-        if path.is_dir():
-            raise ValueError(f"cannot write {path}: it is a folder")
-        for source in map(Path, filter(None, [*named, None if path is save else load])):
-            is_read = source.exists() and path.exists()
-            if is_read and (path.samefile(source) or source.resolve() in path.resolve().parents):
-                raise ValueError(f"{path} is among the input files, and would be overwritten")
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise ValueError("--predictions, --plot and --save each need a file of their own")
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise ValueError("the name for --plot must end in .png, .svg or .pdf")
-    if plot and not find_spec("matplotlib"):
-        raise ValueError("--plot needs matplotlib: pip install matplotlib")
+def _check_outputs(inputs: Inputs, outputs: dict[str, Path | None]) -> None:
+    """Fail now, and not after a long run. The saved model may replace the loaded one."""
+    from stream_gp._storage.model_files import MODEL
 
-
-@contextmanager
-def _lines_to(path: Path | None) -> Iterator[Callable[[bytes], object]]:
-    """The file is opened at the first line, so that a bad input spoils no earlier output."""
-    if path is None:
-        yield lambda line: None
-        return
-    with ExitStack() as stack:
-        opened = cache(lambda: stack.enter_context(path.open("wb")))
-        yield lambda line: opened().write(line)
+    kinds = {"--predictions": PREDICTIONS, "--plot": PLOT, "--save": MODEL}
+    given = {flag: path for flag, path in outputs.items() if path}
+    sources = [*inputs.files, inputs.options.label_file, inputs.options.odometry_log]
+    check_apart(given, filter(None, sources))
+    if plot := given.get("--plot"):
+        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise ValueError("the name for --plot must end in .png, .svg or .pdf")
+        if not find_spec("matplotlib"):
+            raise ValueError("--plot needs matplotlib: pip install matplotlib")
+    for flag, path in given.items():
+        kinds[flag].check(path)

@@ -102,7 +102,7 @@ def test_precision_is_unknown_without_false_labels(summary, command):
         ("--load noise.csv", "noise.csv: "),
         ("--load m --classifier pattern", "holds a landmark model"),
         ("--load m --shape ellipsoid", "other regions"),
-        ("--load m --predictions m", "would be overwritten"),
+        ("--load m --predictions m", "not overwritten"),
         ("--save out --predictions out", "a file of their own"),
         ("--save absent/m", "no folder absent"),
     ],
