@@ -14,3 +14,9 @@ class MetricsSettings(Settings, frozen=True):
     metrics_port: Annotated[
         int, Meta(ge=0, le=65535, description="The port to listen on; 0 takes a free one.")
     ] = 9464
+    operator_token: Annotated[
+        Annotated[str, Meta(pattern=r"^\s*[ -~]*\s*$")] | None,  # a header carries only ASCII
+        Meta(
+            description="Lets its holder edit, and see the page remotely.", extra={"secret": True}
+        ),
+    ] = None

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from typing import get_args
 
 import msgspec
@@ -13,9 +14,9 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.utils import floatToGoString
 
-from stream_gp._apps.monitoring.assets import assets
+from stream_gp._apps.monitoring.edits import Editor, submit
 from stream_gp._apps.monitoring.plan import Plan
-from stream_gp._apps.monitoring.probes import Document, Probes
+from stream_gp._apps.monitoring.probes import Document, HttpError, Probes
 from stream_gp._apps.monitoring.series import model_series
 from stream_gp._apps.monitoring.status import opened_alarm, status
 from stream_gp._apps.monitoring.throttle import Throttle
@@ -38,11 +39,17 @@ class _Partition:
 
 
 class Monitor(Probes):
-    """A worker's probes, with its models' metrics and its status page."""
+    """A worker's probes, with its models' metrics and its status page.
+
+    Set `editor` to take edits through the page.
+    """
+
+    has_page = True
 
     def __init__(self, **deployment: str) -> None:
         super().__init__(**deployment)
         self.phase = Phase("serving", "", time.time())
+        self.editor: Editor | None = None
         self._beat_at: float | None = None
         self._lock = threading.Lock()
         self._reports = Throttle[bytes](_REPORT_SECONDS)
@@ -114,11 +121,27 @@ class Monitor(Probes):
 
     def document(self, path: str, query: Mapping[str, str]) -> Document | None:
         if not (report := _REPORTS.get(path)):
-            return assets().get(path)
+            return None
         body = self._reports.answer(
             (path, *query.items()), lambda: msgspec.json.encode(report(self.view(), query))
         )
         return Document(body, "application/json")
+
+    @property
+    def takes_edits(self) -> bool:
+        return self.editor is not None
+
+    def edit(self, model: str, message: bytes) -> None:
+        if self.editor is None:
+            return super().edit(model, message)
+        if not (view := self._models()[0].get(model)):
+            text = f"this worker has no model {model!r}: name one with ?model=KEY"
+            raise HttpError(HTTPStatus.NOT_FOUND, text)
+        try:
+            return submit(self.editor, view.key, message)
+        finally:  # the editor's next look must show the outcome
+            self._reports.clear()
+            self._plans.clear()
 
     def view(self) -> WorkerView:
         with self._lock:

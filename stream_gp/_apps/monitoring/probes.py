@@ -1,8 +1,10 @@
 """What every long-running command offers over HTTP: its metrics and two probes."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from http import HTTPStatus
+from typing import Any, NamedTuple
 
+import msgspec
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, disable_created_metrics
 
 
@@ -11,12 +13,30 @@ class Document(NamedTuple):
     content_type: str
 
 
+def as_text(line: str) -> Document:
+    return Document(f"{line}\n".encode(), "text/plain; charset=utf-8")
+
+
+def as_json(value: Any) -> Document:
+    return Document(msgspec.json.encode(value), "application/json")
+
+
+class HttpError(Exception):
+    """A request's refusal. `reason` is the pipeline's, if it was that which refused."""
+
+    def __init__(self, status: HTTPStatus, detail: str, reason: str | None = None) -> None:
+        super().__init__(detail)
+        self.status, self.reason = status, reason
+
+
 class Probes:
     """Set `ready` and `healthy` to answer the probes, and add metrics to `registry`.
 
     The keywords, such as `topic` and `group`, become labels of every `stream_gp_` series, so that
     deployments which share a Prometheus can be told apart.
     """
+
+    has_page = False
 
     def __init__(self, **deployment: str) -> None:
         self.ready: Callable[[], bool] = lambda: True
@@ -29,6 +49,14 @@ class Probes:
     def document(self, path: str, query: Mapping[str, str]) -> Document | None:
         """The answer at any other path, if there is one."""
         return None
+
+    @property
+    def takes_edits(self) -> bool:
+        return False
+
+    def edit(self, model: str, message: bytes) -> None:
+        """Carry out one edit, or raise an HttpError."""
+        raise HttpError(HTTPStatus.FORBIDDEN, "this program takes no edits")
 
 
 class _LabellingRegistry(CollectorRegistry):

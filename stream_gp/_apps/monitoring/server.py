@@ -1,67 +1,19 @@
-"""One read-only HTTP server for the metrics, the probes and the status page."""
+"""One HTTP server for the metrics, the probes and the status page."""
 
 import socket
 import socketserver
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from http import HTTPStatus
 from typing import Any
-from urllib.parse import parse_qsl
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
-from wsgiref.types import StartResponse, WSGIEnvironment
-
-from prometheus_client import make_wsgi_app
 
 from stream_gp._apps.http_settings import MetricsSettings
-from stream_gp._apps.monitoring.probes import Document, Probes
+from stream_gp._apps.monitoring.access import Gate, is_loopback
+from stream_gp._apps.monitoring.probes import Probes
+from stream_gp._apps.monitoring.routes import Routes
 
-_HEADERS = [
-    ("Cache-Control", "no-store"),
-    ("X-Content-Type-Options", "nosniff"),
-    ("Content-Security-Policy", "default-src 'self'; img-src data:"),
-]
-
-
-class _Application:
-    def __init__(self, probes: Probes) -> None:
-        self._probes, self._metrics = probes, make_wsgi_app(probes.registry)
-
-    def __call__(self, environ: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
-        method, path = environ["REQUEST_METHOD"], environ["PATH_INFO"]
-        if method not in ("GET", "HEAD"):
-            respond("405 Method Not Allowed", [("Allow", "GET, HEAD")])
-            return []
-        if path == "/metrics":
-            # The client's app answers no HEAD, and its `name[]` filter would drop our labels.
-            chunks = self._metrics(environ | {"REQUEST_METHOD": "GET", "QUERY_STRING": ""}, respond)
-        else:
-            status, (body, kind) = self._answer(path, dict(parse_qsl(environ["QUERY_STRING"])))
-            headers = [("Content-Type", kind), ("Content-Length", str(len(body))), *_HEADERS]
-            respond(f"{status.value} {status.phrase}", headers)
-            chunks = [body]
-        return chunks if method == "GET" else []
-
-    def _answer(self, path: str, query: dict[str, str]) -> tuple[HTTPStatus, Document]:
-        if path == "/healthz":
-            return _probe(self._probes.healthy(), "healthy")
-        if path == "/readyz":
-            return _probe(self._probes.ready(), "ready")
-        try:
-            document = self._probes.document(path, query)
-        except TimeoutError as error:
-            return HTTPStatus.SERVICE_UNAVAILABLE, _text(str(error))
-        return (HTTPStatus.OK, document) if document else (HTTPStatus.NOT_FOUND, _text("not found"))
-
-
-def _probe(passed: bool, word: str) -> tuple[HTTPStatus, Document]:
-    if passed:
-        return HTTPStatus.OK, _text(word)
-    return HTTPStatus.SERVICE_UNAVAILABLE, _text(f"not {word}")
-
-
-def _text(line: str) -> Document:
-    return Document(f"{line}\n".encode(), "text/plain; charset=utf-8")
+_LINGER_READS = 256  # of 64 KiB at most, after an answer
 
 
 class _Server(socketserver.ThreadingMixIn, WSGIServer):
@@ -82,8 +34,17 @@ class _Handler(WSGIRequestHandler):
     timeout = 10
 
     def handle(self) -> None:
-        with suppress(TimeoutError, ConnectionError):  # the client sent nothing, or has left
+        with suppress(OSError):  # the client sent nothing, or has left
             super().handle()
+            self._linger()
+
+    def _linger(self) -> None:
+        """Closing on a refused body that is still unread would reset the answer away."""
+        self.connection.shutdown(socket.SHUT_WR)
+        self.connection.settimeout(1)
+        for _ in range(_LINGER_READS):
+            if not self.connection.recv(1 << 16):
+                break
 
     def log_message(self, format: str, *args: Any) -> None:
         """Scrapes and probes would drown the log."""
@@ -100,7 +61,8 @@ def serve_http(probes: Probes, settings: MetricsSettings) -> Iterator[str]:
             f"cannot serve metrics on {host}:{port} ({error.strerror}); "
             "choose another --metrics-port, or 0 for a free one"
         ) from error
-    server.set_app(_Application(probes))
+    exposed = not is_loopback(server.server_name)
+    server.set_app(Routes(probes, Gate(settings.operator_token, host, exposed)))
     threading.Thread(target=server.serve_forever, args=(0.1,), name="http", daemon=True).start()
     try:
         yield f"http://{f'[{host}]' if ':' in host else host}:{server.server_port}"

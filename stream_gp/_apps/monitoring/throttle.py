@@ -27,3 +27,7 @@ class Throttle(Generic[Answer]):
                 reuse = min((time.thread_time() - started) / _SHARE, self._longest_reuse)
                 self._answers[question] = now + reuse, answer
             return self._answers[question][1]
+
+    def clear(self) -> None:
+        with self._lock:
+            self._answers = {}

@@ -58,6 +58,10 @@ class ModelView:
     bag_at: float | None = None  # when the newest bag was committed
     label_at: float | None = None
 
+    @property
+    def key(self) -> bytes:
+        return self._site.key
+
     @contextmanager
     def locked(self) -> Iterator[Site]:
         """The worker waits meanwhile, so copy what is needed and work on it afterwards."""
