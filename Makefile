@@ -2,13 +2,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint kafka soak benchmark
+# A file's tests share their servers, so they stay in one process.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=2 --dist=loadfile
+
+.PHONY: demo test test-slow test-all lint kafka soak benchmark
 
 demo: .venv/.core
 	exec $(BIN)/stream-gp demo $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-slow: .venv/.dev
+	$(PYTEST) -m slow $(ARGS)
+
+test-all: .venv/.dev
+	$(PYTEST) $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check

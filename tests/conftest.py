@@ -11,6 +11,18 @@ pytest_plugins = ["tests.support.browser", "tests.support.prometheus"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
+# They start a server, build the package or read public data. Tests that use one are slow.
+SLOW_FIXTURES = {"broker", "secured", "browser", "prometheus", "from_wheel", "data"}
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else ()
+        fixtures = set(item.fixturenames).difference(parameters)
+        if fixtures & SLOW_FIXTURES and not item.get_closest_marker("essential"):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session")
 def data():

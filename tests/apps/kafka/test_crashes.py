@@ -5,6 +5,8 @@ import signal
 import threading
 import time
 
+import pytest
+
 from stream_gp._apps.kafka.client import Writer
 from stream_gp._apps.kafka.errors import BrokerError
 from stream_gp._apps.kafka.partition import Partition
@@ -37,6 +39,7 @@ def test_sigkill_at_random_moments(site):
     site.assert_exact(site.serve())
 
 
+@pytest.mark.essential
 def test_a_tracked_site_is_exactly_once_through_sigkill(site):
     site.create()
     records = tracked_feed(robots=2)
@@ -117,6 +120,7 @@ def test_a_worker_frozen_past_its_session_is_fenced_when_it_wakes(site):
     site.assert_exact(sleeper, heir)
 
 
+@pytest.mark.essential
 def test_a_commit_whose_answer_is_lost_is_not_repeated(site, monkeypatch):
     commit, losses = Writer.commit, [BrokerError("no answer")]
 

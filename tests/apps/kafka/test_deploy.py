@@ -78,5 +78,6 @@ def test_the_kubernetes_manifests(monkeypatch):
     assert user and f"\nUSER {user}\n" in (DEPLOY / "Dockerfile").read_text()
 
 
+@pytest.mark.slow
 def test_the_script_that_warms_the_image_runs():
     subprocess.run([sys.executable, DEPLOY / "warm.py"], check=True)

@@ -94,6 +94,7 @@ def plant(site, monkeypatch, topic_id, records, state):
     monkeypatch.setattr(Cluster, "_describe", as_it_was)
 
 
+@pytest.mark.essential
 def test_a_snapshot_of_format_1_is_served(site, monkeypatch):
     fixture = msgspec.msgpack.decode((FIXTURES / "8e0d07c/snapshot.msgpack").read_bytes())
     old = [(b"dock", b"read long ago")] * fixture["offset"]
@@ -106,6 +107,7 @@ def test_a_snapshot_of_format_1_is_served(site, monkeypatch):
     assert len(site.predictions()[b"dock"]) == 1
 
 
+@pytest.mark.essential
 @pytest.mark.parametrize("signal", ["SIGTERM", "SIGKILL"])
 def test_what_the_first_release_left_opens_whole(site, monkeypatch, signal):
     fixture = read(FIXTURES / f"8e0d07c/state-{signal}.msgpack.zst")
@@ -129,6 +131,7 @@ def test_what_the_first_release_left_opens_whole(site, monkeypatch, signal):
     site.assert_exact(worker, reference=reference.process(site.sent[old:]))
 
 
+@pytest.mark.essential
 @pytest.mark.parametrize("signal", ["SIGTERM", "SIGKILL"])
 def test_the_second_release_s_tracked_and_untracked_keys_open_whole(site, monkeypatch, signal):
     fixture = read(FIXTURES / f"c07356f/state-{signal}.msgpack.zst")
