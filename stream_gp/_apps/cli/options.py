@@ -12,7 +12,7 @@ from msgspec import inspect as types
 
 from stream_gp._base.settings import Settings, choices_of, flag, read_file, resolve, variable
 
-_METAVARS = {types.IntType: "<int>", types.FloatType: "<float>", types.BoolType: ""}
+_METAVARS = {types.IntType: "<int>", types.FloatType: "<float>"}
 _CONFIG = typer.Option(envvar=variable("config"), help="A TOML file of settings.")
 
 
