@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 import pytest
 from kafka import KafkaProducer, errors
 from kafka.record.default_records import DefaultRecordBatch
+from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
 from msgspec.structs import astuple
 
 from stream_gp._apps.kafka.client import Membership, Output, Reader, Writer
@@ -153,6 +154,18 @@ def test_records_are_read_as_kafka_python_reads_them(site, codec):
     assert ours == [
         (r.offset, r.timestamp, r.key, r.value, r.headers) for r in site.read(site.topic)[7:]
     ]
+
+
+def test_a_batch_older_than_kafka_0_11_is_refused(site, monkeypatch):
+    old = MemoryRecordsBuilder(magic=1, compression_type=0, batch_size=1000)
+    old.append(0, b"a", b"{}")
+    old.close()
+    site.create()
+    site.send(feed(), 1)
+    opened = MemoryRecords.__init__  # Kafka 4 stores no such batch, so it replaces a fetched one
+    monkeypatch.setattr(MemoryRecords, "__init__", lambda self, _: opened(self, old.buffer()))
+    with closing(Reader(site.settings)) as reader, pytest.raises(Halt, match="older than Kafka"):
+        list(reader.scan(site.topic, 0, range(1)))
 
 
 def test_a_packed_writer_sends_what_a_plain_one_does(site):

@@ -19,6 +19,8 @@ from kafka import codec, errors
 from kafka.record.default_records import DefaultRecordBatch
 from kafka.record.util import decode_varint
 
+from stream_gp._apps.kafka.errors import Halt
+
 MAX_RECORD_BYTES = 16 << 20  # of a longer record, only this much is read
 _RUN_BYTES = 64 << 10  # parsed at a time: taking turns record by record with the model is slower
 _MAX_HEADERS = 1000
@@ -80,11 +82,11 @@ class Fetched:
         for batch in batches:
             if not batch.validate_crc():
                 raise errors.CorruptRecordError(f"a batch of {self.topic_partition.topic}")
-            if batch.magic < 2:  # written before Kafka 0.11, and so outside any transaction
-                old = list(batch)
-                self.next_fetch_offset = old[-1].offset + 1
-                yield old
-                continue
+            if batch.magic < 2:
+                raise Halt(
+                    f"topic {self.topic_partition.topic} holds records in a format older than "
+                    "Kafka 0.11, which cannot be read: copy them to a new topic"
+                )
             self.next_fetch_offset, self.leader_epoch = batch.next_offset, batch.leader_epoch
             while aborts and aborts[0][0] <= batch.last_offset:
                 aborting.add(aborts.popleft()[1])
@@ -97,9 +99,6 @@ class Fetched:
 
 
 def _runs(batch: Any) -> Iterator[list[Record]]:
-    if isinstance(batch, list):
-        yield [_old_record(old) for old in batch]
-        return
     raw = io.BytesIO(memoryview(batch._buffer)[batch.HEADER_STRUCT.size :])
     read = _INFLATERS[batch.compression_type](raw).read
     offset, timestamp = batch.base_offset, batch.first_timestamp
@@ -122,11 +121,6 @@ def _runs(batch: Any) -> Iterator[list[Record]]:
             yield run
             run, room = [], _RUN_BYTES
     yield run
-
-
-def _old_record(old: Any) -> Record:
-    size = len(old.value or b"")
-    return Record(old.offset, old.timestamp or -1, old.key, old.value, [], size, size)
 
 
 def _read_cut(read: Callable[[int], bytes], size: int) -> bytes:
