@@ -9,7 +9,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_gp._base.floor import Outline
+
 DEFAULT_KEY = b"default"  # of a record that has none
+DEFAULT_RADIUS = 1.0  # of a landmark that is placed at a point
 
 Points: TypeAlias = NDArray[np.float64]  # (n, d)
 Pose: TypeAlias = tuple[float, float, float]  # x, y, heading
@@ -59,23 +62,33 @@ class Bag(msgspec.Struct, gc=False):
     robot: Name | None = None
     time: float | None = None
     odometry: Pose | None = None
+    reported_pose: Pose | None = None  # by the robot's own localiser; checked, never believed
 
 
-class BagLabel(msgspec.Struct, gc=False):
+class Editable(msgspec.Struct, kw_only=True, gc=False):
+    """An event that may edit a site. Its `edited` event repeats the sender's `edit_id`."""
+
+    edit_id: Name | None = None
+
+
+class BagLabel(Editable):
     """The label of one bag, which may be past or to come."""
 
     id: Name
     label: GivenLabel
     robot: Name | None = None
+    time: float | None = None  # the bag's, which tells apart bags that share an id
+    replace: bool = False
 
 
-class Interval(msgspec.Struct, gc=False):
+class Interval(Editable):
     """The label of a robot's bags from `start` to `end`, both included."""
 
     robot: Name
     start: float
     end: float
     label: GivenLabel
+    replace: bool = False
 
 
 class Odometry(msgspec.Struct, gc=False):
@@ -86,20 +99,61 @@ class Odometry(msgspec.Struct, gc=False):
     pose: Pose
 
 
-class Rename(msgspec.Struct, gc=False):
+class Rename(Editable):
     """Gives a landmark another name, or merges it into the landmark that has that name."""
 
     old: GivenLabel
     new: GivenLabel
 
 
-class Forget(msgspec.Struct, gc=False):
+class Forget(Editable):
     """Retires a landmark."""
 
     landmark: GivenLabel
 
 
-Event: TypeAlias = Bag | BagLabel | Interval | Odometry | Rename | Forget
+class Place(Editable):
+    """Makes or moves a landmark: within an outline, or within `radius` of where a robot stands."""
+
+    landmark: GivenLabel
+    outline: Outline | None = None
+    robot: Name | None = None
+    radius: float = DEFAULT_RADIUS
+
+
+class InitialPose(Editable):
+    """A hint of where a robot is, in the site's frame."""
+
+    robot: Name
+    pose: Pose
+
+
+class Accept(Editable):
+    """Takes a change into the exported map."""
+
+    change: int
+
+
+class Dismiss(Editable):
+    """Closes a change, and leaves the exported map alone."""
+
+    change: int
+
+
+class DismissRobot(Editable):
+    """Retires a robot. Its next bag brings it back."""
+
+    robot: Name
+
+
+Edit: TypeAlias = Rename | Forget | Place | InitialPose | Accept | Dismiss | DismissRobot
+Event: TypeAlias = Bag | BagLabel | Interval | Odometry | Edit
+
+
+def is_edit(event: Event) -> bool:
+    """Whether its outcome is an `edited` event or a refusal."""
+    return event.replace if isinstance(event, BagLabel | Interval) else isinstance(event, Edit)
+
 
 Reason = Literal[
     "null_value",
@@ -114,7 +168,11 @@ Reason = Literal[
     "duplicate_id",
     "duplicate_label",
     "ambiguous_label",
+    "late_label",
+    "unmatched_label",
+    "unlearned_label",
     "unknown_landmark",
+    "invalid_edit",
     "too_many_landmarks",
     "too_many_models",
     "over_budget",

@@ -1,6 +1,6 @@
 """Events in, predictions out. It knows neither Kafka nor the clock."""
 
-from stream_gp._engine.answers import Prediction, Refusal
+from stream_gp._engine.answers import DroppedLabel, Notice, Prediction, Refusal, SiteEvent
 from stream_gp._engine.context import PausedError, Ration
 from stream_gp._engine.core import Pipeline
 from stream_gp._engine.site import Site
@@ -8,12 +8,15 @@ from stream_gp._engine.snapshots import key_of
 from stream_gp._engine.warming import warm_up
 
 __all__ = [
+    "DroppedLabel",
+    "Notice",
     "PausedError",
     "Pipeline",
     "Prediction",
     "Ration",
     "Refusal",
     "Site",
+    "SiteEvent",
     "key_of",
     "warm_up",
 ]

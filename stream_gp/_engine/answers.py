@@ -1,5 +1,7 @@
 """What the pipeline answers."""
 
+from typing import TypeAlias
+
 import msgspec
 
 from stream_gp._bags.learner import Verdict
@@ -13,6 +15,7 @@ class Prediction(msgspec.Struct, gc=False):
     """The value of a record for the predictions topic."""
 
     value: bytes
+    robot: str | None = None  # if the bag was tracked
 
 
 class Refusal(msgspec.Struct, gc=False):
@@ -20,6 +23,25 @@ class Refusal(msgspec.Struct, gc=False):
 
     reason: Reason
     detail: str
+
+
+class SiteEvent(msgspec.Struct, gc=False):
+    """A record for the events topic."""
+
+    key: bytes
+    value: bytes
+    robot: str | None = None  # if it is about one
+
+
+class DroppedLabel(msgspec.Struct, gc=False):
+    """A label that will teach nothing, though its record was accepted. `value` is its message."""
+
+    key: bytes
+    value: bytes
+    refusal: Refusal
+
+
+Notice: TypeAlias = SiteEvent | DroppedLabel  # what a record causes beside its own outcome
 
 
 class _Answer(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
@@ -62,4 +84,4 @@ def tracked(bag: Bag, time: float | None, sighting: Sighting) -> Prediction:
     if sighting.offset is not None:
         x, y = sighting.offset
         answer.offset = round(float(x), _OFFSET_DIGITS), round(float(y), _OFFSET_DIGITS)
-    return Prediction(_encode(answer))
+    return Prediction(_encode(answer), str(bag.robot))

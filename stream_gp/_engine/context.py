@@ -9,6 +9,7 @@ import msgspec
 from stream_gp._bags.learner import Verdict
 from stream_gp._base.events import Label
 from stream_gp._base.settings import ModelSettings
+from stream_gp._engine.answers import Notice
 from stream_gp._engine.notes import Notes
 from stream_gp._site.types import Sighting
 
@@ -42,4 +43,5 @@ class Context:
     learning: bool = True  # if not, labels are scored and teach nothing
     on_scored: OnScored | None = None
     should_pause: Callable[[], bool] | None = None  # asked between the bags of an interval
+    listener: Callable[[Notice], None] | None = None
     notes: Notes = field(default_factory=Notes)

@@ -22,7 +22,7 @@ from stream_gp._base.events import (
 from stream_gp._base.keys import MAX_KEY_BYTES
 from stream_gp._base.settings import FREE_SETTINGS, ModelSettings, SettingsError, flag
 from stream_gp._engine import checks, labelling, model_files, predicting
-from stream_gp._engine.answers import Prediction, Refusal
+from stream_gp._engine.answers import Notice, Prediction, Refusal
 from stream_gp._engine.build import new_learner
 from stream_gp._engine.context import Context, Ration
 from stream_gp._engine.meter import Meter
@@ -75,6 +75,15 @@ class Pipeline:
 
     # Records
 
+    @property
+    def listener(self) -> Callable[[Notice], None] | None:
+        """Is given each event, and each label that is dropped, at the moment that it happens."""
+        return self.context.listener
+
+    @listener.setter
+    def listener(self, listener: Callable[[Notice], None] | None) -> None:
+        self.context.listener = listener
+
     def process(
         self, key: bytes | None, value: bytes | None, time: float | None = None
     ) -> Prediction | Refusal | None:
@@ -94,6 +103,8 @@ class Pipeline:
         Raises PausedError only if `context.should_pause` asks for that.
         """
         key = key or DEFAULT_KEY
+        if type(event) not in _HANDLERS:
+            return self.refuse("invalid_edit", "this edit cannot be carried out yet", key)
         try:
             with self.lock:
                 if (site := self.models.get(key)) is None:

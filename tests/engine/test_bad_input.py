@@ -80,7 +80,7 @@ def test_bad_records_in_mid_stream_change_nothing():
 
 def test_unknown_and_null_fields_are_ignored():
     pipeline = new_pipeline()
-    answer = send(pipeline, id=7, points=SQUARE, label=None, robot={"battery": [0.5]})
+    answer = send(pipeline, id=7, points=SQUARE, label=None, status={"battery": [0.5]})
     assert answer.keys() == {"id", "prediction", "probability"}
     assert answer["id"] == 7
     assert counts(pipeline)["labels"] == 0

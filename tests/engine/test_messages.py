@@ -6,7 +6,20 @@ import math
 import numpy as np
 import pytest
 
-from stream_gp._base.events import Bag, BagLabel, Forget, Interval, Odometry, Rename
+from stream_gp._base.events import (
+    Accept,
+    Bag,
+    BagLabel,
+    Dismiss,
+    DismissRobot,
+    Forget,
+    InitialPose,
+    Interval,
+    Odometry,
+    Place,
+    Rename,
+)
+from stream_gp._base.floor import Disc, Polygons
 from stream_gp._base.keys import key_name, key_named
 from stream_gp._base.settings import ModelSettings
 from stream_gp._io.json.encoding import encode
@@ -14,6 +27,7 @@ from stream_gp._io.json.messages import decode
 from stream_gp._io.json.readings import to_points
 from tests.support.feeds import SQUARE, counts, new_pipeline, send
 
+RING = [(0, 0), (4, 0), (4, 2)]
 NOON = 1_700_049_600
 
 
@@ -33,6 +47,19 @@ def points(**scan):
         ({"robot": 7, "start": 1, "end": 4.5, "label": False}, Interval(7, 1, 4.5, False)),
         ({"rename": "dock", "as": "charger"}, Rename("dock", "charger")),
         ({"forget": "dock"}, Forget("dock")),
+        ({"place": "a", "at": [1, 2], "edit_id": "x"}, Place("a", Disc(1, 2, 1), edit_id="x")),
+        ({"place": "a", "outline": RING}, Place("a", Polygons([[RING]]))),
+        ({"place": "a", "outline": [[RING], [RING]]}, Place("a", Polygons([[RING], [RING]]))),
+        ({"place": "a", "robot": "r1", "radius": 0.8}, Place("a", None, "r1", 0.8)),
+        ({"id": 1, "time": 2, "label": "a", "replace": True}, BagLabel(1, "a", None, 2, True)),
+        (
+            {"robot": 7, "start": 1, "end": 2, "label": "a", "replace": True},
+            Interval(7, 1, 2, "a", True),
+        ),
+        ({"robot": "r1", "initial_pose": [1, 2, 3]}, InitialPose("r1", (1, 2, 3))),
+        ({"accept": 4}, Accept(4)),
+        ({"dismiss": 0}, Dismiss(0)),
+        ({"dismiss_robot": "r1"}, DismissRobot("r1")),
     ],
 )
 def test_each_kind_of_message_goes_both_ways(message, expected):
@@ -67,27 +94,51 @@ def test_a_time_is_seconds_or_iso_8601(time):
         {"time": 4, "odometry": [0, 0, 0]},
         {"robot": "r", "time": "noon", "odometry": [0, 0, 0]},
         {"rename": "dock"},
+        {"place": "a"},
+        {"place": "a", "at": [1, 2], "robot": "r1"},
+        {"place": "a", "at": [1, 2, 3]},
+        {"place": "a", "at": [1, math.nan]},
+        {"place": "a", "at": [1, 2], "radius": "1"},
+        {"place": "a", "at": [1, 2], "radius": math.nan},
+        {"place": "a", "outline": RING, "radius": 1},
+        {"place": "a", "outline": [1, 2, 3]},
+        {"place": "a", "outline": [[0, 0], [1, "0"], [1, 1]]},
+        {"place": "a", "at": [1, 2], "forget": "b"},
+        {"initial_pose": [1, 2, 3]},
+        {"robot": "r", "initial_pose": [1, 2]},
+        {"accept": True},
+        {"dismiss": "4"},
+        {"robot": "r", "start": 4, "end": 5, "label": "dock", "replace": "yes"},
+        {"id": 1, "points": SQUARE, "label": "dock", "replace": True},
+        {"id": 1, "points": SQUARE, "reported_pose": [1, 2]},
     ],
 )
 def test_an_incomplete_message_is_refused(message):
     assert send(new_pipeline(), **message) == "invalid_message"
 
 
-@pytest.mark.parametrize("odd", [{"a": [1]}, [1, 2], "x" * 2000, True, None, [1e308] * 3])
-def test_the_newer_fields_may_hold_other_things(odd):
-    extra = dict.fromkeys(["robot", "time", "start", "end", "rename", "as"], odd)
-    in_scan = dict.fromkeys(
-        ["angle_min", "angle_increment", "range_min", "range_max", "mount"], odd
-    )
-    plain, other = new_pipeline(), new_pipeline()
-    for number in range(5):
-        scan = {"ranges": [1, 2, number + 1]}
-        expected = send(plain, id=number, scan=scan)
-        assert send(other, id=number, scan=scan | in_scan, **extra) == expected
-        assert send(other, id=number, label="dock", **extra) is None
-        send(plain, id=number, label="dock")
-    assert send(other, forget="dock", **extra) is None
-    assert counts(other) == counts(plain)
+@pytest.mark.parametrize("odd", [{"a": [1]}, [1], "x" * 1025, True])
+@pytest.mark.parametrize("field", ["robot", "time"])
+def test_a_field_that_holds_the_wrong_thing_is_refused(field, odd):
+    pipeline = new_pipeline()
+    assert send(pipeline, id=0, points=SQUARE, **{field: odd}) == "invalid_message"
+    assert send(pipeline, id=0, label="dock", **{field: odd}) == "invalid_message"
+    assert not pipeline.models
+
+
+@pytest.mark.parametrize("field", ["angle_min", "range_min", "range_max", "mount", "upside_down"])
+def test_so_is_a_scan_s(field):
+    assert send(new_pipeline(), id=0, scan={"ranges": [1], field: "1"}) == "invalid_points"
+
+
+def test_range_max_is_no_return_unless_a_lone_beam_has_it():
+    assert len(points(ranges=[2.0] * 120 + [5.5] * 60, range_max=5.5)) == 120
+    assert len(points(ranges=[2.0] * 179 + [5.5], range_max=5.5)) == 180
+
+
+@pytest.mark.parametrize("outline", [RING, [*RING, RING[0]], [RING], [[[*RING, RING[0]]]]])
+def test_an_outline_is_a_ring_or_geojson_s_coordinates(outline):
+    assert event(place="a", outline=outline) == Place("a", Polygons([[RING]]))
 
 
 @pytest.mark.parametrize("label_first", [False, True])
@@ -133,22 +184,19 @@ LASER_SCAN = {"header": {"frame_id": "laser"}, "angle_increment": 0.1, "ranges":
 
 
 @pytest.mark.parametrize(
-    ("value", "name"),
+    "value",
     [
-        ({"schema": {"type": "struct"}, "payload": {"id": 1, "points": SQUARE}}, "Kafka Connect"),
-        ({"op": "publish", "topic": "/scan", "msg": LASER_SCAN}, "rosbridge"),
-        (json.dumps(LASER_SCAN), "encoded twice"),
-        (LASER_SCAN, "LaserScan"),
-        ({"child_frame_id": "base_link", "pose": {}}, "Odometry"),
-        ({"is_bigendian": False, "point_step": 12, "data": ""}, "PointCloud2"),
-        (b"\x00\x01\x00\x00\xa0\x0f\x55\x65\x00\x00", "CDR"),
-        (b"\x00\x00\x00\x00\x07\x02\x0alaser", "Avro"),
+        {"schema": {"type": "struct"}, "payload": {"id": 1, "points": SQUARE}},
+        {"op": "publish", "topic": "/scan", "msg": LASER_SCAN},
+        LASER_SCAN,
+        {"child_frame_id": "base_link", "pose": {}},
+        b"\x00\x01\x00\x00\xa0\x0f\x55\x65\x00\x00",
+        b"\x00\x00\x00\x00\x07\x02\x0alaser",
     ],
 )
-def test_a_bridge_s_record_is_refused_with_its_format_and_the_way_out(value, name):
+def test_a_bridge_s_record_is_refused_with_the_way_out(value):
     value = value if isinstance(value, bytes) else json.dumps(value).encode()
     detail = new_pipeline().process(None, value).detail
-    assert name in detail
     assert "stream-gp relay" in detail
 
 

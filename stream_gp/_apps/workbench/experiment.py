@@ -44,11 +44,14 @@ class Experiment:
         return self.shuffle is not None or self.passes > 1 or self.folds is not None
 
     def run(
-        self, items: Iterable[Item], publish: Callable[[bytes], object]
+        self,
+        items: Iterable[Item],
+        publish: Callable[[bytes], object],
+        publish_event: Callable[[bytes], object] | None = None,
     ) -> tuple[Outcome, Pipeline]:
         """The scores, and the pipeline that holds the final models."""
         outcome = Outcome(self.settings, self.learning and not self.folds, self.is_drive)
-        observer, replay = Observer(outcome.tally, publish), self._replay()
+        observer, replay = Observer(outcome.tally, publish, publish_event), self._replay()
         if not self._is_unordered:
             replay.run(delayed(items, self.delay), observer)
             outcome.add(replay.pipeline)

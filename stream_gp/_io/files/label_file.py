@@ -16,8 +16,8 @@ from stream_gp._io.files.numbers import Numbers, is_number
 from stream_gp._io.files.options import ReadOptions
 from stream_gp._io.files.records import Item, Verbatim
 from stream_gp._io.files.source import Source, quoted, readable
-from stream_gp._io.json import fields
 from stream_gp._io.json.messages import decode
+from stream_gp._io.json.times import seconds
 
 _NEEDED = ("start", "end", "label")
 _HEAD = 100  # lines in which the header is sought
@@ -135,7 +135,7 @@ def _seconds(source: Source, numbers: Numbers, line: int, cell: str) -> float:
             return numbers.read(cell)
         except ValueError as error:
             raise source.error(line, str(error)) from None
-    if (time := fields.seconds(cell)) is None:
+    if (time := seconds(cell)) is None:
         cause = "is neither seconds since 1970 nor an ISO 8601 time, such as 2024-03-01T14:05:00Z"
         raise source.error(line, f"{quoted(cell)} {cause}")
     return time

@@ -5,18 +5,25 @@ from typing import Any
 import msgspec
 
 from stream_gp._base.events import (
+    Accept,
     Array,
     Bag,
     BagLabel,
+    Dismiss,
+    DismissRobot,
+    Editable,
     Event,
     Forget,
+    InitialPose,
     Interval,
     Odometry,
+    Place,
     Reading,
     Rename,
     Scan,
     Signature,
 )
+from stream_gp._base.floor import Disc, Polygons
 
 _encode = msgspec.json.Encoder().encode
 
@@ -32,18 +39,44 @@ def as_message(event: Event) -> dict[str, Any]:
         case Bag():
             message = {"id": event.id, "robot": event.robot, "time": event.time}
             message |= _reading_field(event.reading)
-            message |= {"odometry": event.odometry, "label": event.label}
+            message |= {"odometry": event.odometry, "reported_pose": event.reported_pose}
+            message |= {"label": event.label}
         case BagLabel():
-            message = {"id": event.id, "robot": event.robot, "label": event.label}
+            message = {"id": event.id, "robot": event.robot, "time": event.time}
+            message |= {"label": event.label, "replace": event.replace or None}
         case Interval():
-            message = msgspec.structs.asdict(event)
+            message = {"robot": event.robot, "start": event.start, "end": event.end}
+            message |= {"label": event.label, "replace": event.replace or None}
         case Odometry():
             message = {"robot": event.robot, "time": event.time, "odometry": event.pose}
         case Rename():
             message = {"rename": event.old, "as": event.new}
         case Forget():
             message = {"forget": event.landmark}
+        case Place():
+            message = {"place": event.landmark} | _whereabouts(event)
+        case InitialPose():
+            message = {"robot": event.robot, "initial_pose": event.pose}
+        case Accept():
+            message = {"accept": event.change}
+        case Dismiss():
+            message = {"dismiss": event.change}
+        case DismissRobot():
+            message = {"dismiss_robot": event.robot}
+    if isinstance(event, Editable):
+        message["edit_id"] = event.edit_id
     return _present(message)
+
+
+def _whereabouts(place: Place) -> dict[str, Any]:
+    match place.outline:
+        case Disc(x, y, radius):
+            return {"at": (x, y), "radius": radius}
+        case Polygons([[ring]]):
+            return {"outline": ring}
+        case Polygons(parts):
+            return {"outline": parts}
+    return {"robot": place.robot, "radius": place.radius}
 
 
 def _reading_field(reading: Reading) -> dict[str, Any]:

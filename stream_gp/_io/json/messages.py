@@ -1,14 +1,13 @@
-"""Our own JSON messages, as events. `encoding` goes the other way."""
+"""Our own messages, as events. `encoding` goes the other way."""
 
-import math
 import re
 import struct
+from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Raw
 from numpy.typing import NDArray
 
 from stream_gp._base.events import (
@@ -16,62 +15,29 @@ from stream_gp._base.events import (
     Bag,
     BagLabel,
     Event,
-    Forget,
+    GivenLabel,
     Interval,
     Odometry,
     Points,
-    Pose,
     Reading,
     Reason,
     RefusedError,
-    Rename,
     Scan,
     Signature,
 )
+from stream_gp._base.ranges import measured
 from stream_gp._base.settings import ModelSettings
-from stream_gp._io.json import fields, foreign, nonfinite, sizes
+from stream_gp._io.json import edits, nonfinite, sizes, times
 from stream_gp._io.json.encoding import encode as encode
+from stream_gp._io.json.schema import Message, ScanFields, invalid, whole
 
 _DEFAULTS = ModelSettings()
 _FEW_POINTS = 16  # up to this many, NumPy's own conversion is the fastest
+_HINT = "; a ROS bridge's records must go through `stream-gp relay`"
 
-
-# A `Raw` field has a name that senders also use for things of their own, such as `"time": "noon"`.
-# It counts only where its type and the kind of message fit, and is otherwise ignored.
-class _Scan(msgspec.Struct, gc=False):
-    ranges: list[float | None]
-    start: float | None = None
-    step: float | None = None
-    max_range: float | None = None
-    heading: float | None = None
-    angle_min: Raw = Raw()
-    angle_max: Raw = Raw()
-    angle_increment: Raw = Raw()
-    range_min: Raw = Raw()
-    range_max: Raw = Raw()
-    mount: Raw = Raw()
-    upside_down: Raw = Raw()
-
-
-class _Message(msgspec.Struct, gc=False):
-    id: str | int | None = None
-    points: list[list[float]] | None = None
-    scan: _Scan | None = None
-    signature: list[float] | None = None
-    array: list[Any] | None = None
-    odometry: Pose | None = None
-    label: str | bool | int | float | None = None
-    forget: str | bool | int | float | None = None
-    robot: Raw = Raw()
-    time: Raw = Raw()
-    start: Raw = Raw()
-    end: Raw = Raw()
-    rename: Raw = Raw()
-    new_name: Raw = msgspec.field(default=Raw(), name="as")
-
-
-_decode = msgspec.json.Decoder(_Message).decode
+_decode = msgspec.json.Decoder(Message).decode
 _BAD_ANGLE = re.compile(rb'"(start|step|heading|angle_min|angle_increment)"\s*:\s*-?(NaN|Inf)')
+_BAD_RADIUS = re.compile(rb'"radius"\s*:\s*-?(NaN|Inf)')
 _READING = re.compile(r"`\$\.(points|scan|signature|array|odometry)")
 
 
@@ -79,20 +45,24 @@ def decode(value: bytes | None, limits: ModelSettings = _DEFAULTS) -> Event:
     """The event that a record's value stands for. Raises RefusedError if it stands for none."""
     if value is None:
         raise RefusedError("null_value", "the record has no value")
+    if len(value) <= sizes.SMALL_RECORD_BYTES and value.isascii():
+        try:
+            return _event(_decode(value))
+        except (msgspec.DecodeError, RecursionError):
+            pass  # `_parse` finds the cause, or mends it
+    return _event(_parse(value, limits))
+
+
+def convert(fields: Mapping[str, Any]) -> Event:
+    """As `decode`, for a message that is a dict already. It may hold NumPy's arrays and numbers."""
     try:
-        if len(value) <= sizes.SMALL_RECORD_BYTES and value.isascii():
-            try:
-                return _event(_decode(value))
-            except (msgspec.DecodeError, RecursionError):
-                pass  # `_parse` finds the cause, or mends it
-        return _event(_parse(value, limits))
-    except RefusedError as error:
-        if error.reason.startswith("invalid") and (advice := foreign.advice(value)):
-            raise RefusedError(error.reason, f"{advice} ({error.detail})") from None
-        raise
+        plain = msgspec.to_builtins(fields, enc_hook=lambda values: np.asarray(values).tolist())
+        return _event(msgspec.convert(plain, Message))
+    except (msgspec.ValidationError, TypeError, RecursionError) as error:
+        raise RefusedError(_reason(str(error)), str(error)) from None
 
 
-def _parse(value: bytes, limits: ModelSettings) -> _Message:
+def _parse(value: bytes, limits: ModelSettings) -> Message:
     sizes.check_bytes(value)
     text = value
     try:
@@ -103,18 +73,21 @@ def _parse(value: bytes, limits: ModelSettings) -> _Message:
             sizes.check_readings(text, limits.max_points, limits.max_dimensions)
         message = _decode(text)
     except UnicodeDecodeError as error:
-        raise RefusedError("invalid_utf8", f"byte {error.start} is not UTF-8") from None
+        raise RefusedError("invalid_utf8", f"byte {error.start} is not UTF-8{_HINT}") from None
     except msgspec.ValidationError as error:
         cause = (
             str(error) if text == value else str(error).replace("`null`", "NaN, infinity or null")
         )
         raise RefusedError(_reason(cause), cause) from None
     except msgspec.DecodeError as error:
-        raise RefusedError("invalid_json", str(error)) from None
+        raise RefusedError("invalid_json", f"{error}{_HINT}") from None
     except RecursionError:
         raise RefusedError("invalid_json", "the JSON is nested too deeply") from None
-    if message.scan and text != value and _BAD_ANGLE.search(value):  # null would mean the default
-        raise RefusedError("invalid_points", "one of the scan's angles is NaN or infinite")
+    if text != value:  # null would mean the default
+        if message.scan and _BAD_ANGLE.search(value):
+            raise RefusedError("invalid_points", "one of the scan's angles is NaN or infinite")
+        if message.place is not None and _BAD_RADIUS.search(value):
+            raise invalid("`radius` is NaN or infinite")
     return message
 
 
@@ -124,59 +97,58 @@ def _reason(error: str) -> Reason:
     return "invalid_label" if "`$.label" in error else "invalid_message"
 
 
-def _event(message: _Message) -> Event:
+def _event(message: Message) -> Event:
     reading: Reading | None
     if message.scan is None and message.signature is None and message.array is None:
         reading = None if message.points is None else _points(message.points)
     else:
         reading = _raw_reading(message)
-    label = message.label
+    if edits.verbs_of(message) != edits.NO_VERBS:
+        return edits.edit(message, reading is not None)
+    label, time = message.label, message.time
     if isinstance(label, float):
-        label = fields.whole(label)
-    if message.forget is not None:
-        if reading is not None or label is not None:
-            raise RefusedError("invalid_message", "`forget` needs a record of its own")
-        return Forget(fields.whole(message.forget))
-    robot = fields.robot(message.robot) if message.robot else None
+        label = whole(label)
+    if isinstance(time, str):
+        time = _seconds(time, "time")
     if reading is not None:
         if message.id is None:
-            raise RefusedError("invalid_message", "it has no `id`")
-        time = fields.time(message.time) if message.time else None
-        return Bag(message.id, reading, label, robot, time, message.odometry)
+            raise invalid("it has no `id`")
+        if message.replace:
+            raise invalid("`replace` belongs on a label that is sent on its own")
+        poses = message.odometry, message.reported_pose
+        return Bag(message.id, reading, label, message.robot, time, *poses)
     if label is not None:
-        if message.id is not None:
-            return BagLabel(message.id, label, robot)
-        if not (message.start or message.end):
-            raise RefusedError("invalid_message", "it has no `id`, and no `start` and `end`")
-        start, end = _time(message.start, "start"), _time(message.end, "end")
-        if robot is None or start is None or end is None:
-            raise RefusedError("invalid_message", "an interval needs `robot`, `start` and `end`")
-        return Interval(robot, start, end, label)
-    if message.rename:
-        old, new = fields.label(message.rename), fields.label(message.new_name)
-        if old is None or new is None:
-            raise RefusedError("invalid_message", "`rename` and `as` must each name a landmark")
-        return Rename(old, new)
-    if message.odometry is not None and robot is not None:
-        return Odometry(robot, _time(message.time, "time"), message.odometry)
-    detail = "it has no `points`, `label`, `forget` or `rename`, and no `odometry` with a `robot`"
-    raise RefusedError("invalid_message", detail)
+        return _label(message, label, time)
+    if message.odometry is not None and message.robot is not None:
+        return Odometry(message.robot, time, message.odometry)
+    raise invalid(f"it has no `points`, `scan`, `label` or edit, and no robot's `odometry`{_HINT}")
 
 
-def _time(raw: Raw, field: str) -> float | None:
-    if (time := fields.time(raw)) is None and raw and bytes(raw) != b"null":
-        detail = f"`{field}` is neither seconds since 1970 nor an ISO 8601 time"
-        raise RefusedError("invalid_message", detail)
+def _label(message: Message, label: GivenLabel, time: float | None) -> BagLabel | Interval:
+    robot, start, end, replace = message.robot, message.start, message.end, bool(message.replace)
+    if message.id is not None:
+        return BagLabel(message.id, label, robot, time, replace, edit_id=message.edit_id)
+    if start is None and end is None:
+        raise invalid("it has no `id`, and no `start` and `end`")
+    if robot is None or start is None or end is None:
+        raise invalid("an interval needs `robot`, `start` and `end`")
+    span = _seconds(start, "start"), _seconds(end, "end")
+    return Interval(robot, *span, label, replace, edit_id=message.edit_id)
+
+
+def _seconds(given: float | str, field: str) -> float:
+    if (time := times.seconds(given) if isinstance(given, str) else given) is None:
+        raise invalid(f"`{field}` is neither seconds since 1970 nor an ISO 8601 time")
     return time
 
 
-def _raw_reading(message: _Message) -> Reading:
+def _raw_reading(message: Message) -> Reading:
     scan, signature, array = message.scan, message.signature, message.array
     if (scan is not None) + (signature is not None) + (array is not None) > 1:
         detail = "a message may have only one of scan, signature and array"
         raise RefusedError("invalid_points", detail)
     if message.points is not None:
-        raise RefusedError("invalid_message", "it has both `points` and a raw reading")
+        raise invalid("it has both `points` and a raw reading")
     if scan is not None:
         return _scan(scan)
     return Array(array or []) if signature is None else Signature(signature)
@@ -205,24 +177,15 @@ def _floats(values: list[Any]) -> NDArray[np.float64]:
     return array
 
 
-def _scan(given: _Scan) -> Scan:
+def _scan(given: ScanFields) -> Scan:
     """Our own names win over ROS's."""
-    ranges = _floats(given.ranges)
-    start, step, max_range = given.start, given.step, given.max_range
-    first = fields.number(given.angle_min)
-    if step is None:
-        step = fields.number(given.angle_increment)
-    if step is None and first is not None and (last := fields.number(given.angle_max)) is not None:
+    ranges, first, last = _floats(given.ranges), given.angle_min, given.angle_max
+    step = given.angle_increment if given.step is None else given.step
+    if step is None and first is not None and last is not None:
         step = (last - first) / max(len(ranges) - 1, 1)
-    if max_range is None and (longest := fields.number(given.range_max) or 0) > 0:
-        max_range = math.nextafter(longest, math.inf)  # in ROS, range_max itself is a return
-    return Scan(
-        ranges,
-        (first or 0.0) if start is None else start,
-        step,
-        max_range,
-        given.heading,
-        fields.number(given.range_min),
-        fields.pose(given.mount),
-        bool(fields.flag(given.upside_down)),
-    )
+    longest = given.range_max if given.max_range is None and (given.range_max or 0) > 0 else None
+    if longest or given.range_min:
+        ranges = measured(ranges, given.range_min, longest)
+    start = (first or 0.0) if given.start is None else given.start
+    mounting = given.mount, bool(given.upside_down)
+    return Scan(ranges, start, step, given.max_range, given.heading, None, *mounting)
