@@ -17,10 +17,10 @@ from stream_gp._site.types import Sighting
 OnScored: TypeAlias = Callable[[bytes, Verdict | Sighting, Label], None]
 
 
-class Ration(msgspec.Struct, frozen=True):
+class MemoryLimits(msgspec.Struct, frozen=True):
     """What a pipeline may spend when memory is short.
 
-    Its effects depend on the records alone. So a replay is exact if it sets the same rations at
+    Its effects depend on the records alone. So a replay is exact if it sets the same limits at
     the same records.
     """
 
@@ -39,7 +39,7 @@ class PausedError(Exception):
 @dataclass(slots=True)
 class Context:
     settings: ModelSettings
-    ration: Ration = field(default_factory=Ration)
+    limits: MemoryLimits = field(default_factory=MemoryLimits)
     learning: bool = True  # if not, labels are scored and teach nothing
     on_scored: OnScored | None = None
     should_pause: Callable[[], bool] | None = None  # asked between the bags of an interval

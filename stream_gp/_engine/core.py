@@ -24,7 +24,7 @@ from stream_gp._base.settings import FREE_SETTINGS, ModelSettings, SettingsError
 from stream_gp._engine import checks, labelling, model_files, predicting
 from stream_gp._engine.answers import Notice, Prediction, Refusal
 from stream_gp._engine.build import new_learner
-from stream_gp._engine.context import Context, Ration
+from stream_gp._engine.context import Context, MemoryLimits
 from stream_gp._engine.meter import Meter
 from stream_gp._engine.model import Model
 from stream_gp._engine.site import Site
@@ -142,7 +142,7 @@ class Pipeline:
         checks.check_key(key)
         if len(self.models) >= self.settings.max_models:
             raise RefusedError("too_many_models", f"--max-models is {self.settings.max_models}")
-        if not self.ration.new_keys:
+        if not self.limits.new_keys:
             detail = "the worker has no memory for another key: see --max-memory-mb"
             raise RefusedError("over_budget", detail)
 
@@ -177,12 +177,12 @@ class Pipeline:
         return self._meter.read()
 
     @property
-    def ration(self) -> Ration:
-        return self.context.ration
+    def limits(self) -> MemoryLimits:
+        return self.context.limits
 
-    @ration.setter
-    def ration(self, ration: Ration) -> None:
-        self.context.ration, most = ration, ration.waiting_bytes
+    @limits.setter
+    def limits(self, limits: MemoryLimits) -> None:
+        self.context.limits, most = limits, limits.waiting_bytes
         with self.lock:
             for key, site in self.models.items():
                 if most is not None and site.join.nbytes > most:
@@ -207,7 +207,7 @@ class Pipeline:
         try:
             if key not in self.models:
                 self._check_new_key(key)
-            elif not self.ration.new_keys:
+            elif not self.limits.new_keys:
                 raise RefusedError("over_budget", "the worker has no memory for a seeded model")
             site = model_files.seeded_site(key, data, self.context)
         except RefusedError as error:

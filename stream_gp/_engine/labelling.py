@@ -28,7 +28,7 @@ def label_bag(site: Site, event: BagLabel, _: float | None) -> None:
     if entry := site.join.waiting_for(bag_id, robot, site.context.settings.window):
         _settle(site, entry, label)
         return
-    if site.roster.by_name.keys() == {None}:
+    if site.robots.by_name.keys() == {None}:
         robot = None  # the key's bags name no robot, so this one only sent the label
     site.join.hold(bag_id, robot, label)
     site.keep_limits()
@@ -64,7 +64,7 @@ def rename(site: Site, event: Rename, _: float | None) -> None:
         site.model.rename(old, new)
     site.join.rename(old, new)
     site.drift.rename(old, new)
-    for robot in site.roster.by_name.values():
+    for robot in site.robots.by_name.values():
         if robot.last_label == old:
             robot.last_label = new
     site.keep_limits()  # the held labels may be longer
@@ -116,7 +116,7 @@ def use(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
     if repeat_errs:
         counts["last_label_mistakes"] += 1
     site.drift.scored(points, (entry.prediction, label, repeat_errs), counts)
-    if robot := site.roster.by_name.get(entry.robot):
+    if robot := site.robots.by_name.get(entry.robot):
         robot.last_label = label
     if context.on_scored and entry.verdict is not None:
         context.on_scored(site.key, entry.verdict, label)
@@ -127,7 +127,7 @@ def use(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
 
 def _learn(site: Site, entry: Entry, points: Points | None, label: Label) -> None:
     model = site.model
-    if not site.context.ration.growth:
+    if not site.context.limits.growth:
         site.counts["unlearned_labels"] += 1
     elif points is None:
         assert model.tracker is not None

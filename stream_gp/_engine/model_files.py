@@ -51,7 +51,7 @@ def seeded_site(key: bytes, data: bytes, context: Context) -> Site:
     if dimension := 2 if model.tracker is not None else model.learner.dimension:
         site.vote = DimensionVote(dimension, SETTLED)
     for name in [] if model.tracker is None else list(model.tracker.robots):
-        site.roster.enrol(Robot(name, 0.0, settings), settings.max_robots)
+        site.robots.enrol(Robot(name, 0.0, settings), settings.max_robots)
     return site
 
 

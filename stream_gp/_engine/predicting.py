@@ -24,7 +24,7 @@ def predict(site: Site, bag: Bag, record_time: float | None) -> Prediction:
     if bag_id in join.window.by_id:
         join.check_unused(bag_id, name, settings.window)
     label = None if bag.label is None else labelling.admit(site, bag.label)
-    robot = (known := site.roster.by_name.get(name)) or site.new_robot(name)
+    robot = (known := site.robots.by_name.get(name)) or site.new_robot(name)
     if points is not bag.reading or bag.time is not None or bag.odometry is not None:
         _inspect(site, bag, points)
     pose = bag.odometry if name is None else _pose(site, robot, bag, time)
@@ -38,7 +38,7 @@ def predict(site: Site, bag: Bag, record_time: float | None) -> Prediction:
     if not known:
         site.enrol(robot)
     if name is not None:
-        site.roster.heard(robot, bag.time, settings.robot_silence)
+        site.robots.heard(robot, bag.time, settings.robot_silence)
     if label is None and (join.early or join.intervals.count):
         label = labelling.claim(site, bag_id, name, time)
     entry = Entry(join.window.next, bag_id, robot.name, time, False, robot.last_label)
@@ -63,10 +63,10 @@ def add_odometry(site: Site, odometry: Odometry, _: float | None) -> None:
     checks.check_time(odometry.time)
     checks.check_pose(odometry.pose)
     name = checks.text(odometry.robot, "the robot's name")
-    if (robot := site.roster.by_name.get(name)) is None:
+    if (robot := site.robots.by_name.get(name)) is None:
         site.enrol(robot := site.new_robot(name))
-    robot.odometry.add(odometry.time, odometry.pose, site.context.ration.growth)
-    site.roster.measure(robot)
+    robot.odometry.add(odometry.time, odometry.pose, site.context.limits.growth)
+    site.robots.measure(robot)
 
 
 def _is_tracked(site: Site, bag: Bag) -> bool:
@@ -94,7 +94,7 @@ def _inspect(site: Site, bag: Bag, points: Points) -> None:
 def _pose(site: Site, robot: Robot, bag: Bag, time: float | None) -> Pose | None:
     """The log is asked even if it is not needed, since that drops the records that are past."""
     logged = robot.odometry.pose_at(time)
-    site.roster.measure(robot)
+    site.robots.measure(robot)
     return bag.odometry or logged
 
 
@@ -105,7 +105,7 @@ def _merged(site: Site, robot: Robot, bag: Bag, points: Points, pose: Pose | Non
     if isinstance(bag.reading, Scan):
         angle -= bag.reading.heading or 0  # the points are north up already
     merged = robot.merger.merge(points, (x, y, angle), site.context.settings.max_points)
-    site.roster.measure(robot)
+    site.robots.measure(robot)
     return merged
 
 
@@ -122,7 +122,7 @@ def _locate(site: Site, bag: Bag, points: Points, pose: Pose | None, entry: Entr
     context, tracker = site.context, site.model.tracker
     if tracker is None:
         tracker = site.model.start_tracking(context.settings.threshold)
-    tracker.growing, changes = context.ration.growth, tracker.change_count
+    tracker.growing, changes = context.limits.growth, tracker.change_count
     sighting = tracker.observe(entry.robot, points.reshape(-1, 2), pose)
     if tracker.change_count != changes:
         site.counts["change_alarms"] += tracker.change_count - changes

@@ -31,7 +31,7 @@ class Robot:
         self.nbytes = 0  # as last measured
 
 
-class Roster:
+class Robots:
     """A site's robots, in order of joining.
 
     Robots' clocks may disagree by years. So silence is measured on a clock of the site's own,

@@ -12,7 +12,7 @@ from stream_gp._engine.dimension import DimensionVote
 from stream_gp._engine.drift.monitor import DriftMonitor
 from stream_gp._engine.join import LabelJoin
 from stream_gp._engine.model import Model
-from stream_gp._engine.robots import Robot, Roster
+from stream_gp._engine.robots import Robot, Robots
 from stream_gp._site.site import TrackedSite
 
 _SITE_BYTES = 8000  # of memory for an empty site's own objects
@@ -29,7 +29,7 @@ class Site:
         self.drift = DriftMonitor()
         self.change_times: dict[int, float | None] = {}  # by the number of each kept change
         self.vote = DimensionVote()
-        self.roster = Roster(self._on_robot_dropped)
+        self.robots = Robots(self._on_robot_dropped)
         self.join = LabelJoin(self.counts)
         self.newest: Points | None = None  # the last untracked bag, for drawing
         self.is_stored = False
@@ -67,23 +67,23 @@ class Site:
     @property
     def nbytes(self) -> int:
         """About the most memory that it holds."""
-        held = self.model.nbytes + self.drift.nbytes + self.join.nbytes + self.roster.nbytes
+        held = self.model.nbytes + self.drift.nbytes + self.join.nbytes + self.robots.nbytes
         return _SITE_BYTES + held + (0 if self.newest is None else self.newest.nbytes)
 
     def new_robot(self, name: str | None) -> Robot:
         """It is not yet enrolled, as its record may be refused."""
-        if name is not None and not self.context.ration.growth:
+        if name is not None and not self.context.limits.growth:
             raise RefusedError("over_budget", "the worker has no memory for another robot")
-        return Robot(name, self.roster.clock, self.context.settings)
+        return Robot(name, self.robots.clock, self.context.settings)
 
     def enrol(self, robot: Robot) -> None:
         most = self.context.settings.max_robots
-        if robot.name is not None and len(self.roster.named) >= most:
+        if robot.name is not None and len(self.robots.named) >= most:
             text = f"a key has more robots than --max-robots, {most}, so some are forgotten"
             self.context.notes.give("robots", text)
-        if robot.name is None and not self.roster.named:
+        if robot.name is None and not self.robots.named:
             self.join.disown_early()
-        self.roster.enrol(robot, most)
+        self.robots.enrol(robot, most)
 
     def _on_robot_dropped(self, name: str) -> None:
         self.counts["forgotten_robots"] += 1
@@ -91,11 +91,11 @@ class Site:
             self.tracker.drop_robot(name)
 
     def keep_limits(self) -> None:
-        settings, ration = self.context.settings, self.context.ration
-        robots = 1 if self.model.tracker is None else len(self.roster.named) or 1
+        settings, limits = self.context.settings, self.context.limits
+        robots = 1 if self.model.tracker is None else len(self.robots.named) or 1
         self.join.expire(settings.window * robots, settings.max_waiting_mb << 20)
-        if ration.waiting_bytes is not None:
-            self.join.shed(ration.waiting_bytes)
+        if limits.waiting_bytes is not None:
+            self.join.shed(limits.waiting_bytes)
 
     def start_again(self) -> None:
         """Discard what came from bags of the old dimension."""

@@ -112,7 +112,7 @@ def _unsaved_bytes(site: Site) -> int:
     model = site.learner.unsaved_bytes
     if site.tracker is not None:
         model += site.tracker.unsaved_bytes
-    rest = site.drift.unsaved_bytes + site.join.unsaved_bytes + site.roster.unsaved_bytes
+    rest = site.drift.unsaved_bytes + site.join.unsaved_bytes + site.robots.unsaved_bytes
     return _HEAD_BYTES + model + rest
 
 
@@ -144,10 +144,10 @@ def _head(site: Site) -> Head:
         counts=dict(site.counts),
         window=(join.window.oldest, join.window.next),
         early_labels=[(*key, *held) for key, held in join.early.items()],
-        robots=site.roster.state(),
+        robots=site.robots.state(),
         may_track=site.model.may_track,
         tracked=site.tracker is not None,
-        clock=site.roster.clock,
+        clock=site.robots.clock,
         change_times=list(site.change_times.items()),
         expired_ids=(join.expired.oldest, join.expired.next),
         intervals=join.intervals.count,
@@ -167,6 +167,6 @@ def _restore_site(key: bytes, parts: Mapping[str, bytes], context: Context) -> S
     site.counts.update(head.counts)
     site.change_times = dict(head.change_times)
     with HEAD.checking():
-        site.roster.restore(head.clock, head.robots, settings)
+        site.robots.restore(head.clock, head.robots, settings)
         site.join.restore(head, parts)
     return site

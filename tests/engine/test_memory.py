@@ -9,7 +9,7 @@ import pytest
 import zstandard
 
 from stream_gp._base.settings import ModelSettings
-from stream_gp._engine import Pipeline, Ration, warm_up
+from stream_gp._engine import MemoryLimits, Pipeline, warm_up
 from stream_gp.datasets import Fleet
 from tests.support.feeds import SQUARE, counts, new_pipeline, save, send
 
@@ -65,7 +65,7 @@ def test_a_ration_sheds_the_oldest_bags_and_then_the_labels():
         send(pipeline, id=number, points=SQUARE * 50)
     send(pipeline, id="early", label="dock")
     site, before = pipeline.models[b"default"], pipeline.nbytes
-    pipeline.ration = Ration(waiting_bytes=100_000)
+    pipeline.limits = MemoryLimits(waiting_bytes=100_000)
     assert pipeline.nbytes < before - 1_000_000
     assert counts(pipeline)["shed_bags"] == 500 - site.waiting_bags > 450
     for number in range(500, 600):
@@ -73,21 +73,21 @@ def test_a_ration_sheds_the_oldest_bags_and_then_the_labels():
         assert site.join.nbytes <= 100_000
     send(pipeline, id=599, label="dock")
     assert (counts(pipeline)["labels"], site.waiting_labels) == (1, 1)
-    pipeline.ration = Ration(waiting_bytes=0)
+    pipeline.limits = MemoryLimits(waiting_bytes=0)
     assert site.join.nbytes == site.waiting_labels == 0
 
 
 def test_new_keys_are_refused_while_the_others_go_on():
     pipeline = new_pipeline()
     send(pipeline, b"old", id=0, points=SQUARE, label="dock")
-    pipeline.ration = Ration(new_keys=False)
+    pipeline.limits = MemoryLimits(new_keys=False)
     assert send(pipeline, b"new", id=0, points=SQUARE) == "over_budget"
     assert pipeline.seed(b"new", pipeline.export(b"old")).reason == "over_budget"
     assert send(pipeline, b"old", id=1, points=SQUARE, label="hall")["id"] == 1
     assert pipeline.models[b"old"].landmarks == ("dock", "hall")
 
 
-@pytest.mark.parametrize("frozen", [{"ration": Ration(growth=False)}, {"learning": False}])
+@pytest.mark.parametrize("frozen", [{"limits": MemoryLimits(growth=False)}, {"learning": False}])
 def test_a_model_can_be_scored_and_not_taught(frozen):
     pipeline = new_pipeline()
     send(pipeline, id=0, points=SQUARE, label="dock")

@@ -21,7 +21,7 @@ def bag(pipeline, bag_id, robot="r1", **fields):
 
 
 def robots(pipeline):
-    return list(pipeline.models[b"default"].roster.named)
+    return list(pipeline.models[b"default"].robots.named)
 
 
 def test_ids_are_a_robot_s_own():
@@ -302,4 +302,4 @@ def test_an_untracked_robot_s_odometry_does_not_pile_up():
     for time in range(50):
         send(pipeline, robot="r1", time=time, odometry=[time, 0, 0])
         bag(pipeline, time, time=time)
-    assert len(pipeline.models[b"default"].roster.named["r1"].odometry.samples) < 5
+    assert len(pipeline.models[b"default"].robots.named["r1"].odometry.samples) < 5

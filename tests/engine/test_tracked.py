@@ -8,7 +8,7 @@ import pytest
 
 import stream_gp
 from stream_gp._base.events import Bag
-from stream_gp._engine import Pipeline, Prediction, Ration
+from stream_gp._engine import MemoryLimits, Pipeline, Prediction
 from stream_gp._site.site import TrackedSite
 from stream_gp._site.types import Fix, Sighting
 from stream_gp.datasets import Fleet
@@ -103,16 +103,16 @@ def unruly(fleet, dice):
 def test_a_restore_at_any_record_changes_nothing(fleet):
     dice, store, settings = random.Random(0), {}, {"window": 25, "robot_silence": 60}
     steady, restarted = new_pipeline(**settings), new_pipeline(**settings)
-    rations = [Ration(), Ration(), Ration(20_000), Ration(growth=False)]
+    rations = [MemoryLimits(), MemoryLimits(), MemoryLimits(20_000), MemoryLimits(growth=False)]
     for record in records(unruly(fleet, dice)):
         assert restarted.process(*record) == steady.process(*record)
         if dice.random() < 0.01:
-            steady.ration = restarted.ration = dice.choice(rations)
+            steady.limits = restarted.limits = dice.choice(rations)
         if dice.random() < 0.05:
             save(restarted, store)
             if dice.random() < 0.5:
                 restarted = Pipeline.restore(store)
-                restarted.ration = steady.ration
+                restarted.limits = steady.limits
     assert counts(restarted) == counts(steady)
     assert restarted.export(None) == steady.export(None)
     assert restarted.models[b"default"].nbytes == steady.models[b"default"].nbytes

@@ -9,7 +9,7 @@ import logging
 import time
 from typing import NamedTuple
 
-from stream_gp._engine import Ration
+from stream_gp._engine import MemoryLimits
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ _RESTORE_SHARE = 0.04  # how much served partitions may grow while others await 
 
 
 class _Step(NamedTuple):
-    ration: Ration
+    ration: MemoryLimits
     limit: float  # the share of the models' room above which the next step is taken
     pressure: int
 
@@ -34,11 +34,11 @@ def _halving(most: int, least: int) -> list[int]:
 # Cheapest first. A shed bag costs a late label, a refused key its predictions, and at last the
 # models stop learning. Keys that exist are predicted throughout.
 _STEPS = [
-    _Step(Ration(), 0.8, 0),
-    *(_Step(Ration(size), 0.8, 1) for size in _halving(32 << 20, 1 << 20)),
-    *(_Step(Ration(size, new_keys=False), 0.88, 2) for size in _halving(1 << 20, 32 << 10)),
-    _Step(Ration(32 << 10, new_keys=False, growth=False), 0.94, 3),
-    _Step(Ration(0, new_keys=False, growth=False), float("inf"), 3),
+    _Step(MemoryLimits(), 0.8, 0),
+    *(_Step(MemoryLimits(size), 0.8, 1) for size in _halving(32 << 20, 1 << 20)),
+    *(_Step(MemoryLimits(size, new_keys=False), 0.88, 2) for size in _halving(1 << 20, 32 << 10)),
+    _Step(MemoryLimits(32 << 10, new_keys=False, growth=False), 0.94, 3),
+    _Step(MemoryLimits(0, new_keys=False, growth=False), float("inf"), 3),
 ]
 _NEWS = (
     "memory is within the budget again",
@@ -61,7 +61,7 @@ class Budget:
         self._step, self._changed = 0, time.monotonic()
 
     @property
-    def ration(self) -> Ration:
+    def ration(self) -> MemoryLimits:
         return _STEPS[self._step].ration
 
     @property

@@ -5,7 +5,7 @@ from concurrent.futures import Executor, Future
 
 from stream_gp._apps.kafka.client import Cursor
 from stream_gp._apps.kafka.roster import Taken
-from stream_gp._engine import Ration
+from stream_gp._engine import MemoryLimits
 
 _TRANSACTION_SECONDS = 0.8  # of work on a backlog between two commits
 _SNAPSHOT_SHARE = 0.1  # of the time, at most, however large the models are
@@ -38,12 +38,12 @@ class Claim:
     def has_work(self) -> bool:
         return bool(self.cursor.fetched) and not (self.leaving or self.failed or self.commit)
 
-    def obey(self, ration: Ration) -> bool:
+    def obey(self, ration: MemoryLimits) -> bool:
         """Whether the pipeline has the ration. It cannot take a new one during a commit."""
         if not self.commit:
             self.partition.obey(ration)
             self.nbytes = self.partition.pipeline.nbytes
-        return self.partition.pipeline.ration == ration
+        return self.partition.pipeline.limits == ration
 
     def work(self, seconds: float, headroom: float, max_output: int) -> int:
         """Process records for a while. Returns the bytes by which the pipeline has grown."""

@@ -14,7 +14,7 @@ from stream_gp._apps.kafka.session import Session
 from stream_gp._apps.kafka.state import MANIFEST, PART, PROGRESS, Manifest, Progress, Store, digest
 from stream_gp._base.keys import key_name
 from stream_gp._base.settings import ModelSettings, SettingsError
-from stream_gp._engine import PausedError, Pipeline, Prediction, Ration, Refusal
+from stream_gp._engine import MemoryLimits, PausedError, Pipeline, Prediction, Refusal
 from stream_gp._storage.model_files import LEARNER_VERSION
 
 log = logging.getLogger(__name__)
@@ -55,9 +55,9 @@ class Partition:
                 f"{self._topics.command('reset --all')}"
             ) from error
 
-    def obey(self, ration: Ration) -> None:
-        if ration != self.pipeline.ration:
-            self.pipeline.ration, self.must_snapshot = ration, True
+    def obey(self, limits: MemoryLimits) -> None:
+        if limits != self.pipeline.limits:
+            self.pipeline.limits, self.must_snapshot = limits, True
 
     def replay(self, end: int, check: Check = lambda _: None) -> None:
         """Process again, with no output, records whose outcomes were committed."""
@@ -170,7 +170,7 @@ class Partition:
             else:
                 self.digests[name] = digest(data)
         self.unsaved = {}
-        stored = self.digests, pipeline.nbytes, pipeline.ration
+        stored = self.digests, pipeline.nbytes, pipeline.limits
         manifest = Manifest(self.offset, source.id, source.partitions, LEARNER_VERSION, *stored)
         yield from self._store.write({MANIFEST: manifest})
         self.checksum, self.snapshot_offset, self.must_snapshot = 0, self.offset, False

@@ -48,7 +48,7 @@ def restore(
         raise Halt(f"cannot serve partition {number} of {topics.input.name}: {error}") from error
     except DamagedError as error:
         raise topics.halt(f"its snapshot is damaged ({error})", number) from error
-    pipeline.ration = manifest.ration
+    pipeline.limits = manifest.ration
     partition = Partition(session, store, pipeline, manifest.offset)
     partition.digests = manifest.digests
     partition.replay(progress.offset, check)

@@ -13,7 +13,7 @@ from stream_gp._apps.kafka.session import Session
 from stream_gp._apps.kafka.state import MANIFEST, PART, PROGRESS, Manifest, Progress, Store, digest
 from stream_gp._base.keys import key_name
 from stream_gp._base.settings import ModelSettings
-from stream_gp._engine import Pipeline, Ration, key_of
+from stream_gp._engine import MemoryLimits, Pipeline, key_of
 from stream_gp._storage.model_files import LEARNER_VERSION, ModelFile
 from stream_gp._storage.schemas import DamagedError
 
@@ -150,7 +150,7 @@ class Salvage:
         if start is None or start < min(committed, self._kept.start):
             self.say("what it learned after its last snapshot, if anything, may be lost")
         pipeline = Pipeline.restore(parts)
-        pipeline.ration = manifest.ration if manifest else Ration()
+        pipeline.limits = manifest.ration if manifest else MemoryLimits()
         first = self.offset if start is None else self._nearest(start)
         Partition(self._session, self._store, pipeline, first).replay(self.offset)
         keys = _split(_updated(parts, pipeline))[1]

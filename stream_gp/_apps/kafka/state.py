@@ -15,7 +15,7 @@ import msgspec
 import zstandard
 
 from stream_gp._apps.kafka.client import Output, Reader, Record, Topic
-from stream_gp._engine import Ration
+from stream_gp._engine import MemoryLimits
 from stream_gp._storage.schemas import DamagedError, NewerError
 
 # Of the records. Format 2 holds parts that the first release would take for damaged, and discard.
@@ -50,7 +50,7 @@ class Manifest(msgspec.Struct):
     learner: int
     digests: dict[str, bytes]  # of every part, changed or not
     nbytes: int = 0  # that the pipeline takes in memory
-    ration: Ration = Ration()  # under which the records that follow are processed
+    ration: MemoryLimits = MemoryLimits()  # under which the records that follow are processed
 
 
 class Request(msgspec.Struct):

@@ -60,7 +60,7 @@ def _detail(view: ModelView, landmark: str | None, plans: Throttle[Plan | None])
         curve, waiting = site.drift.curve_to_date(site.counts), site.waiting_bags
         chosen = next((label for label in known if display(label) == landmark), False)
         tracked, (placed, lost) = site.tracker is not None, site.robot_counts()
-        roster = site.roster
+        roster = site.robots
         silences = [(name, roster.clock - robot.clock) for name, robot in roster.named.items()]
         drawing = None if tracked else picture(site.learner, site.newest, chosen)
     landmarks = _landmarks(rolling.landmarks(known), raised)

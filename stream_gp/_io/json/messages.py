@@ -1,5 +1,6 @@
 """Our own messages, as events. `encoding` goes the other way."""
 
+import math
 import re
 import struct
 from collections.abc import Mapping
@@ -183,9 +184,12 @@ def _scan(given: ScanFields) -> Scan:
     step = given.angle_increment if given.step is None else given.step
     if step is None and first is not None and last is not None:
         step = (last - first) / max(len(ranges) - 1, 1)
-    longest = given.range_max if given.max_range is None and (given.range_max or 0) > 0 else None
-    if longest or given.range_min:
-        ranges = measured(ranges, given.range_min, longest)
+    longest, limit = None, given.max_range
+    if limit is None and given.range_max is not None and given.range_max > 0:
+        longest, limit = given.range_max, math.nextafter(given.range_max, math.inf)
+    if longest or given.range_min:  # drivers write their limits for beams that did not return
+        within = ranges < (limit or math.inf)
+        ranges = np.where(within, measured(ranges, given.range_min, longest), ranges)
     start = (first or 0.0) if given.start is None else given.start
     mounting = given.mount, bool(given.upside_down)
-    return Scan(ranges, start, step, given.max_range, given.heading, None, *mounting)
+    return Scan(ranges, start, step, limit, given.heading, given.range_min, *mounting)
