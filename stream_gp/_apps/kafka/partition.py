@@ -9,18 +9,28 @@ from itertools import chain
 from stream_gp._apps.kafka import footprints, requests, stamps
 from stream_gp._apps.kafka.client import Cursor, Output, Record, default_partition
 from stream_gp._apps.kafka.errors import BrokerError, BugError, Halt
-from stream_gp._apps.kafka.rejected import rejection
+from stream_gp._apps.kafka.rejected import dropped, rejection
 from stream_gp._apps.kafka.session import Session
 from stream_gp._apps.kafka.state import MANIFEST, PART, PROGRESS, Manifest, Progress, Store, digest
 from stream_gp._base.keys import key_name
 from stream_gp._base.settings import ModelSettings, SettingsError
-from stream_gp._engine import MemoryLimits, PausedError, Pipeline, Prediction, Refusal
+from stream_gp._engine import (
+    DroppedLabel,
+    MemoryLimits,
+    Notice,
+    PausedError,
+    Pipeline,
+    Prediction,
+    Refusal,
+)
 from stream_gp._storage.model_files import LEARNER_VERSION
 
 log = logging.getLogger(__name__)
 
 # Called with the bytes that a restore holds so far. It may wait, or raise to interrupt.
 Check = Callable[[int], None]
+
+ROBOT = "stream_gp.robot"  # a header, so that a robot need not decode the others' predictions
 
 _OUTPUT_BYTES = 400  # what an output takes in memory, beside its key and value
 
@@ -41,8 +51,10 @@ class Partition:
         self.read_bytes = self.written_bytes = 0  # of input and of state, in all
         self.committed_offset = self.snapshot_offset = offset
         self._session, self._topics, self._store = session, session.topics, store
-        self._predictions: list[tuple[bytes | None, bytes, int]] = []  # each with its bag's stamp
-        self._rejections: list[Output] = []
+        self._predictions: list[tuple[bytes | None, Prediction, int]] = []  # with its bag's stamp
+        self._others: list[Output] = []  # rejections and events
+        self._notices: list[Notice] = []  # of the record in hand
+        pipeline.listener = self._notices.append
         self._paused: list[Record] = []  # the record that the pipeline has begun, if any
         self._warned = False
 
@@ -58,6 +70,7 @@ class Partition:
     def obey(self, limits: MemoryLimits) -> None:
         if limits != self.pipeline.limits:
             self.pipeline.limits, self.must_snapshot = limits, True
+            self._publish_notices(Record(self.offset, -1, None, None, [], 0, 0))
 
     def replay(self, end: int, check: Check = lambda _: None) -> None:
         """Process again, with no output, records whose outcomes were committed."""
@@ -67,6 +80,7 @@ class Partition:
                 check(self.pipeline.nbytes)
                 if not (record.headers and requests.is_marker(record)):
                     self._apply(record)
+                    self._notices.clear()
         self.offset = self.committed_offset = end
 
     def process(self, cursor: Cursor, deadline: float, max_bytes: float, max_output: int) -> None:
@@ -87,10 +101,12 @@ class Partition:
                 self._paused = [record]
                 break
             if isinstance(outcome, Prediction):
-                self._predictions.append((record.key, outcome.value, record.timestamp))
+                self._predictions.append((record.key, outcome, record.timestamp))
                 self.output_bytes += _OUTPUT_BYTES + len(outcome.value)
             elif outcome is not None:
                 self._reject(record, outcome)
+            if self._notices:
+                self._publish_notices(record)
             full = pipeline.nbytes > max_bytes or self.output_bytes > max_output
             if full or time.monotonic() > deadline:
                 break
@@ -113,19 +129,21 @@ class Partition:
         except Exception as error:
             raise BugError(self.number, self.offset) from error
         yield from self._prediction_records()
-        yield from self._rejections
-        self._predictions, self._rejections = [], []
+        yield from self._others
+        self._predictions, self._others = [], []
         self.committed_offset, self.records, self.output_bytes = self.offset, 0, 0
 
     def _prediction_records(self) -> list[Output]:
         topic = self._topics.predictions
         name, number, harmless = topic.name, self.number % topic.partitions, stamps.harmless(topic)
-        outputs = [
-            Output(name, number, key, value, stamp)
-            if stamp in harmless
-            else Output(name, number, key, value, None, [(stamps.ORIGINAL, b"%d" % stamp)])
-            for key, value, stamp in self._predictions
-        ]
+        outputs = []
+        for key, prediction, stamp in self._predictions:
+            headers = None if prediction.robot is None else [(ROBOT, prediction.robot.encode())]
+            if stamp in harmless:
+                outputs.append(Output(name, number, key, prediction.value, stamp, headers))
+            else:
+                headers = [*(headers or ()), (stamps.ORIGINAL, b"%d" % stamp)]
+                outputs.append(Output(name, number, key, prediction.value, None, headers))
         if outputs:
             footprint = footprints.header(self._topics, self.number, self.offset)
             outputs[-1] = outputs[-1]._replace(headers=[*(outputs[-1].headers or ()), footprint])
@@ -146,8 +164,14 @@ class Partition:
     def _reject(self, record: Record, refusal: Refusal) -> None:
         topics = self._topics
         output = rejection(topics.rejected, topics.input.name, self.number, record, refusal)
-        self._rejections.append(output)
+        self._others.append(output)
         self.output_bytes += _OUTPUT_BYTES * len(output.headers or ()) + record.size
+
+    def _publish_notices(self, cause: Record) -> None:
+        for notice in self._notices:
+            if isinstance(notice, DroppedLabel):
+                self._reject(dropped(notice, cause), notice.refusal)
+        self._notices.clear()
 
     def _state(self, snapshot: bool) -> Iterator[Output]:
         if marker := self.request:
@@ -156,6 +180,7 @@ class Partition:
             self.must_snapshot |= bool(done)
             if refusal:
                 self._reject(marker, refusal)
+            self._publish_notices(marker)
             yield from done
         if snapshot or self.must_snapshot:
             yield from self._snapshot()

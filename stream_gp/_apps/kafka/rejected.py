@@ -1,10 +1,11 @@
 """The record that stands for a refused one on the rejected topic."""
 
 from stream_gp._apps.kafka.client import Output, Record, Topic
-from stream_gp._engine import Refusal
+from stream_gp._engine import DroppedLabel, Refusal
 
 REASON = "stream_gp.reason"
 DETAIL = "stream_gp.detail"
+DROPPED = "stream_gp.dropped"  # the value is a label that was given up at the record named
 
 _HEADER_FRAMING = 10  # bytes, at most, for the two lengths
 
@@ -33,6 +34,13 @@ def rejection(
         value = value and value[: room - len(key or b"") - _size(theirs)]
     number = partition % rejected.partitions
     return Output(rejected.name, number, key, value, headers=theirs + ours)
+
+
+def dropped(label: DroppedLabel, cause: Record) -> Record:
+    """A label whose own record was accepted, as a record that could be sent again."""
+    size = len(label.value)
+    headers: list[tuple[str, bytes | None]] = [(DROPPED, b"")]
+    return Record(cause.offset, cause.timestamp, label.key, label.value, headers, size, size)
 
 
 def _size(headers: list[tuple[str, bytes]]) -> int:
