@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stream_gp._base.compiled import kernel
+from stream_gp._base.events import Scan
 
 Points = NDArray[np.float64]
 
@@ -58,6 +59,22 @@ def end_points(
         raise ValueError("a scan's max_range must be positive")
     directions = _directions(float(first), float(step), len(lengths))
     return _hits(np.ascontiguousarray(lengths), directions, min(float(max_range or np.inf), 1e300))
+
+
+def scan_points(scan: Scan, heading: float = 0.0) -> Points:
+    """A mounted scanner's end points in the robot's frame, turned by `heading`."""
+    ranges, start, step = _numbers(scan.ranges, "a scan's ranges"), scan.start, scan.step
+    if scan.min_range:
+        ranges = np.where(ranges < scan.min_range, 0.0, ranges)
+    if scan.upside_down:
+        start, step = -start, -(math.tau / max(ranges.size, 1) if step is None else step)
+    if scan.mount is None:
+        return end_points(ranges, start, step, scan.max_range, heading)
+    x, y, yaw = scan.mount
+    points = end_points(ranges, start + yaw, step, scan.max_range, heading)
+    cos, sin = math.cos(heading), math.sin(heading)
+    points += np.round([cos * x - sin * y, sin * x + cos * y], 6)
+    return points
 
 
 @functools.lru_cache(maxsize=16)  # a laser's beams point the same way in every scan

@@ -5,6 +5,7 @@ from typing import Any
 
 from river import base
 
+from stream_gp._base.events import Scan
 from stream_gp.encoders import _mappings
 
 Bag = dict[Any, Any]
@@ -120,7 +121,7 @@ class LaserScan(base.Transformer):
     Angles are radians, anticlockwise. The points are in the robot's frame, with `x0` straight
     ahead. If the input has a `heading`, they are turned by it, so that a place looks the same
     whichever way the robot faces. An input's own `start`, `step` or `max_range` overrides the
-    parameter.
+    parameter. Its `mount`, `upside_down` and `range_min` apply as they do in a message.
 
     Parameters
     ----------
@@ -159,8 +160,10 @@ class LaserScan(base.Transformer):
         self.on = on
 
     def transform_one(self, x: dict[Any, Any]) -> Bag:
-        scanner = {
-            name: x.get(name, getattr(self, name)) for name in ("start", "step", "max_range")
-        }
-        ranges = _reading(x, self.on)
-        return as_bag(_mappings.end_points(ranges, heading=x.get("heading"), **scanner))
+        start, step, max_range = (
+            x.get(name, getattr(self, name)) for name in ("start", "step", "max_range")
+        )
+        scan = Scan(_reading(x, self.on), start or 0.0, step, max_range)
+        scan.min_range, scan.mount = x.get("range_min"), x.get("mount")
+        scan.upside_down = bool(x.get("upside_down"))
+        return as_bag(_mappings.scan_points(scan, x.get("heading") or 0.0))

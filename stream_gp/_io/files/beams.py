@@ -12,6 +12,7 @@ METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 
 # What scanners write for "no return", in metres: 15 bits of millimetres, and SICK's two codes.
 _NO_RETURN = ((32.75, 32.77), (50.0, 51.25), (80.0, 82.0))
+_UNITS = "if they are not metres, give --range-unit"
 _EARLY = 20  # scans after which a log with no return at all is reported, since it may be live
 
 
@@ -52,17 +53,17 @@ class LongBeams:
                 long = long[(long < low) | (long > high)]
         self._dropped += len(long)
         self._scans += 1
-        if self._scans == _EARLY and not self._kept:
-            self.note()
+        if self._scans == _EARLY and self._dropped and not self._kept:
+            self._origin.warn(None, f"so far every beam is {self._beyond}; {_UNITS}")
+
+    @property
+    def _beyond(self) -> str:
+        return f"beyond --max-range {self._max_range:g}"
 
     def note(self) -> None:
-        limit, units = (
-            f"--max-range {self._max_range:g}",
-            "if they are not metres, give --range-unit",
-        )
         if self._dropped and not self._kept:
-            self._origin.warn_once(None, f"every beam is beyond {limit}; {units}")
-        elif self._dropped:
+            raise self._origin.error(None, f"every beam is {self._beyond}; {_UNITS}")
+        if self._dropped:
             share = self._dropped / (self._dropped + self._kept)
-            remark = f"{self._dropped:,} returns ({share:.1%}) were dropped as beyond {limit}"
-            self._origin.warn(None, f"{remark}; {units}" if share > 0.5 else remark)
+            remark = f"{self._dropped:,} returns ({share:.1%}) were dropped as {self._beyond}"
+            self._origin.warn(None, f"{remark}; {_UNITS}" if share > 0.5 else remark)

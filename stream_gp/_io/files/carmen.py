@@ -161,8 +161,8 @@ class _Log:
         if self._field_of_view:
             start, step = spread(len(ranges), self._field_of_view)
         elif abs(step) * (len(ranges) - 1) > 1.1 * math.tau:
-            remark = "the beams span more than a full turn: are the angles in degrees?"
-            self._source.warn_once(number, f"{remark} Then give --field-of-view")
+            cause = "the beams span more than a full turn"
+            raise ValueError(f"{cause}; if the angles are degrees, give --field-of-view")
         reach = reach if reach > 0 else math.inf
         return Scan(ranges, start, step, min(self._max_range, reach), reach), rest
 

@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile
 from typing import Literal, get_args
 
 from stream_gp._io.files.labels import LabelKind, is_truth
-from stream_gp._io.files.numbers import Numbers, is_absent, is_number
+from stream_gp._io.files.numbers import Numbers, is_absent, is_number, plain_name
 from stream_gp._io.files.source import Origin, quoted
 from stream_gp._io.files.spool import Piece
 
@@ -20,10 +20,11 @@ Header = tuple[int | None, list[str]]
 
 BAG_NAMES = ("bag", "id")
 _INDEX = re.compile(r"|#|unnamed: 0(\.\d+)?", re.IGNORECASE)  # from spreadsheets, R and pandas
-_BOOKKEEPING = re.compile(
-    r"(.*[ _.-])?(id|idx|index|row|bag|scan|frame|time|timestamp|stamp|date|level_0)", re.IGNORECASE
+_BOOKKEEPING = re.compile(r"(.*[ _.-])?(index|row|bag|scan|frame|time|date)", re.IGNORECASE)
+_NO_COORDINATE = re.compile(
+    r"(.*[ _.-])?(id|idx|(time)?stamp|labels?|lbl)|index|level_0|gt|(ground[ _]?)?truth|witness",
+    re.I,
 )
-_FLOAT_ID = re.compile(r"^(\d+)[.,]0$")  # what a data frame makes of a whole number
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 _STATISTIC = re.compile(r"(min|max)(imum)?:?|(median|count|std|stdev):?", re.IGNORECASE)
 
@@ -116,7 +117,7 @@ class Columns:
             values = []
         elif self.bag is None and all(map(math.isnan, values)):
             self._origin.warn_once(line, "a row that holds no number is read as an empty bag")
-        return Piece(line, _FLOAT_ID.sub(r"\1", id_), label, values)
+        return Piece(line, plain_name(id_), label, values)
 
     def _number(self, j: int, cell: str, numbers: Numbers) -> float:
         try:
@@ -176,6 +177,9 @@ class Columns:
                 raise self._error(cause)
             if counts[name] > 1:
                 raise self._error(f"two columns are headed {quoted(name)}")
+            if _NO_COORDINATE.fullmatch(name):
+                cause = f"{self._name(j)} would be learned from as a coordinate"
+                raise self._error(f"{cause}; give it to --ignore-column, or rename it if it is one")
             if _BOOKKEEPING.fullmatch(name):
                 remark = (
                     "as a coordinate; if it is none, give it to --ignore-column or --bag-column"

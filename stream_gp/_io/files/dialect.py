@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from stream_gp._io.files.columns import Header, Layout, Row
 from stream_gp._io.files.numbers import is_absent, is_number
-from stream_gp._io.files.source import Line, Source, readable
+from stream_gp._io.files.source import Line, Source, composed
 
 # In order of trust: a comma may be decimal, and a space may be padding.
 DELIMITERS = "\t;|, "
@@ -26,7 +26,7 @@ class Cells(NamedTuple):
 
 
 def split_table(source: Source, layout: Layout) -> Cells:
-    head = [(number, readable(line)) for number, line in islice(source.peek(), _HEAD)]
+    head = [(number, composed(line)) for number, line in islice(source.peek(), _HEAD)]
     for number, line in head:
         if "\0" in line:
             raise source.error(number, "this is binary data, not a table, a log or JSON Lines")
@@ -40,6 +40,8 @@ def split_table(source: Source, layout: Layout) -> Cells:
         elif names & {cell.casefold() for cell in cells}:
             rows.append((number, cells))
     header, start = _top(source, [row for row in rows if _filled(row[1]) > 1], names)
+    if header:
+        source.checked(header[0], "".join(header[1]))
     if header and all(map(is_number, filter(None, header[1]))):
         source.warn(header[0], "taking this row for the header, since it counts 0, 1, 2")
     joints: list[int] = []
@@ -108,7 +110,7 @@ def split_rows(
         for number, line in source:
             if number >= start and (numbers or not _is_comment(line, delimiter)):
                 numbers.append(number)
-                line = readable(line.strip() if delimiter == " " else line)
+                line = source.checked(number, line.strip() if delimiter == " " else line)
                 yield (padding.sub('"', line) if '" ' in line else line) + "\n"
 
     try:

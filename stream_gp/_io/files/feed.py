@@ -15,7 +15,7 @@ from stream_gp._io.files.labels import is_truth
 from stream_gp._io.files.numbers import is_number
 from stream_gp._io.files.options import ReadOptions
 from stream_gp._io.files.records import Item, Verbatim
-from stream_gp._io.files.source import Progress, quoted
+from stream_gp._io.files.source import Progress
 from stream_gp._io.json.messages import decode
 
 _FIRST_ITEMS = 100  # among which a file's first time is sought
@@ -28,10 +28,13 @@ def read_feed(
     files = find_files(paths, options, progress)
     intervals = LabelFile(options.label_file, options) if options.label_file else None
     several = len(files) > 1
+    first_of_kind: dict[str, File] = {}
 
     def items(file: File) -> Iterator[Item]:
         own = _with_ids(file, options, several)
-        return intervals.apply(own, file.name) if intervals else own
+        yield from intervals.apply(own, file.name) if intervals else own
+        if file.labels and "labels" in file.format.options and not options.labels:
+            _check_labels_alike(file, first_of_kind)
 
     starts = ((file, _first_time(file, options) if several else None) for file in files)
     for _, group in groupby(starts, lambda pair: pair[1] is not None):
@@ -40,18 +43,18 @@ def read_feed(
         yield from (item for _, item in merged if item is not None)
     if intervals:
         intervals.note_unused()
-    if not options.labels:
-        _note_unlike_labels(files)
 
 
-def _note_unlike_labels(files: list[File]) -> None:
-    """Each file's labels are judged alone, so `1` may be true in one and a name in another."""
-    truths = [file for file in files if file.labels and file.labels <= {True, False}]
-    names = [label for file in files for label in file.labels if isinstance(label, str)]
-    alike = [name for name in names if is_truth(name) or is_number(name)]
-    if truths and alike:
-        remark = f"its labels were read as true and false, but {quoted(min(alike))} in another file"
-        truths[0].source.warn(None, f"{remark} as a name; --labels names reads them alike")
+def _check_labels_alike(file: File, first_of_kind: dict[str, File]) -> None:
+    """Each file's labels are judged alone, so `1` could be true in one and a name in another."""
+    if file.labels <= {True, False}:
+        first_of_kind.setdefault("truths", file)
+    elif any(isinstance(name, str) and (is_truth(name) or is_number(name)) for name in file.labels):
+        first_of_kind.setdefault("names", file)
+    if len(first_of_kind) == 2:
+        truths, names = first_of_kind["truths"].source, first_of_kind["names"].source
+        cause = f"its labels read as true and false, but as names in {names.name}"
+        raise truths.error(None, f"{cause}; --labels names reads them alike")
 
 
 def _with_ids(file: File, options: ReadOptions, several: bool) -> Iterator[Item]:

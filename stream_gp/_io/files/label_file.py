@@ -2,27 +2,21 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 
 import msgspec
 import numpy as np
 
 from stream_gp._base.events import Bag, RefusedError
-from stream_gp._io.files.dialect import DELIMITERS, split_line, split_rows
+from stream_gp._io.files.headed import HeadedTable
 from stream_gp._io.files.labels import Labels
-from stream_gp._io.files.numbers import Numbers, is_number
+from stream_gp._io.files.numbers import is_number, plain_name
 from stream_gp._io.files.options import ReadOptions
 from stream_gp._io.files.records import Item, Verbatim
-from stream_gp._io.files.source import Source, quoted, readable
+from stream_gp._io.files.source import Source, quoted
 from stream_gp._io.json.messages import decode
 from stream_gp._io.json.times import seconds
-
-_NEEDED = ("start", "end", "label")
-_HEAD = 100  # lines in which the header is sought
-
-_Row = tuple[int, dict[str, str]]  # a line's number, and its cells by heading
 
 
 class LabelFile:
@@ -30,7 +24,8 @@ class LabelFile:
 
     def __init__(self, path: str | os.PathLike[str], options: ReadOptions) -> None:
         with Source(path) as source:
-            delimiter, rows = _table(source)
+            table = HeadedTable(source, "a label file", ("start", "end", "label"), ("robot",))
+            rows = list(table)
         self._source, labels = source, Labels(source, options.labels)
         for line, row in rows:
             labels.note(line, row["label"])
@@ -39,17 +34,14 @@ class LabelFile:
         if not rows:
             raise source.error(None, "there is no interval with a label")
         cells = [(line, row[name]) for line, row in rows for name in ("start", "end")]
-        if options.decimal:
-            numbers = Numbers("." if options.decimal == "point" else ",", certain=True)
-        else:
-            numbers = Numbers.guess(source, cells, delimiter)
-        times = np.array([_seconds(source, numbers, line, cell) for line, cell in cells])
+        number = table.numbers(rows, ("start", "end"), options.decimal)
+        times = np.array([_seconds(source, number, line, cell) for line, cell in cells])
         self._starts, self._ends = times[::2], times[1::2]
         self._lines = [line for line, _ in rows]
         for index in np.flatnonzero(self._ends < self._starts)[:1]:
             raise source.error(self._lines[index], "the interval ends before it starts")
         self._labels = [meanings[row["label"]] for _, row in rows]
-        self._robots = np.array([row.get("robot", "") for _, row in rows])
+        self._robots = np.array([plain_name(row.get("robot", "")) for _, row in rows])
         self._used = np.zeros(len(rows), bool)
         self._seen: dict[str, np.ndarray] = {}  # for each robot of the feed, the rows that apply
         self._first, self._last = math.inf, -math.inf
@@ -103,38 +95,9 @@ class LabelFile:
         self._source.warn(self._lines[row], f"no bag falls in this interval{others}: {cause}")
 
 
-def _table(source: Source) -> tuple[str, list[_Row]]:
-    """The delimiter is the one that sets the needed headings apart."""
-    for top, line in islice(source.peek(), _HEAD):
-        for delimiter in DELIMITERS:
-            titles = split_line(readable(line).lstrip("# "), delimiter)
-            if set(_NEEDED) <= {title.casefold() for title in titles}:
-                return delimiter, list(_rows(source, top, titles, delimiter))
-    raise source.error(None, "a label file needs a header with the columns start, end and label")
-
-
-def _rows(source: Source, top: int, titles: list[str], delimiter: str) -> Iterator[_Row]:
-    header, columns = [title.casefold() for title in titles], (*_NEEDED, "robot")
-    for name in columns:
-        if header.count(name) > 1:
-            raise source.error(top, f"there are two columns named {name}")
-    if "robot" not in header and (near := [name for name in header if "robot" in name]):
-        remark = f"the column {quoted(near[0])} is not headed robot, so each row is for every robot"
-        source.warn(top, remark)
-    width = max(place for place, name in enumerate(header, 1) if name in columns)
-    for number, cells in split_rows(source, delimiter, (top, titles), top + 1, []):
-        if len(cells) < width or any(cells[len(header) :]):
-            cause = f"the header has {len(header)} cells, and this row has {len(cells)}"
-            raise source.error(number, cause)
-        yield number, dict(zip(header, cells, strict=False))
-
-
-def _seconds(source: Source, numbers: Numbers, line: int, cell: str) -> float:
+def _seconds(source: Source, number: Callable[[int, str], float], line: int, cell: str) -> float:
     if is_number(cell):
-        try:
-            return numbers.read(cell)
-        except ValueError as error:
-            raise source.error(line, str(error)) from None
+        return number(line, cell)
     if (time := seconds(cell)) is None:
         cause = "is neither seconds since 1970 nor an ISO 8601 time, such as 2024-03-01T14:05:00Z"
         raise source.error(line, f"{quoted(cell)} {cause}")

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from stream_gp._io.files.numbers import MISSING, is_number
+from stream_gp._io.files.numbers import MISSING, is_number, plain_name
 from stream_gp._io.files.source import Origin, quoted
 
 Label = str | bool | None
@@ -32,7 +32,7 @@ def _tidy(text: str) -> str:
     """`1`, `+1`, `1.` and `1,0` are one label."""
     text = " ".join(text.strip("'").replace("\u2212", "-").split())
     whole = _WHOLE.fullmatch(text)
-    return whole[1] if whole else text
+    return whole[1] if whole else plain_name(text)
 
 
 class Labels:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 from stream_gp._io.files.source import Line, Origin, quoted
 
@@ -14,6 +15,17 @@ _SPELLINGS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019
 _NUMBER = re.compile(r"[+-]?(\d[\d., ]*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _DOUBTFUL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is about one, or over a thousand
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., ])\d{3}(\1\d{3})*(?P<fraction>[.,]\d*)?")
+_FLOATED = re.compile(r"(-?\d+)[.,](0|0{4,})")  # from a data frame, or printf's %f
+_SCIENTIFIC = re.compile(r"[+-]?\d([.,]\d+)?[eE][+-]\d\d")  # 3E2 may be a room, but not 3E+02
+
+
+def plain_name(cell: str) -> str:
+    """An id or a name, as it was before a program wrote it out as a floating-point number."""
+    if _SCIENTIFIC.fullmatch(cell):
+        number = float(cell.replace(",", "."))
+        whole = Decimal(cell.replace(",", "."))  # exact, so that long ids stay apart
+        return str(int(whole)) if whole == int(whole) else repr(number)
+    return floated[1] if (floated := _FLOATED.fullmatch(cell)) else cell
 
 
 def is_number(cell: str) -> bool:

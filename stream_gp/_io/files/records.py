@@ -51,7 +51,8 @@ def to_records(
 def delayed(items: Iterable[Item], delay: int) -> Iterator[Item]:
     """Hold each label back by `delay` bags of its key, and release the rest at the end.
 
-    `forget` and `rename` wait too, or the labels that they overtook would bring a name back.
+    `forget` and `rename` keep their place among the labels. So does a drawn `place`, which
+    overrides the labels before it.
     """
     if not delay:
         yield from items
@@ -61,6 +62,8 @@ def delayed(items: Iterable[Item], delay: int) -> Iterator[Item]:
     for item in items:
         key = item.key if isinstance(item, Verbatim) else None
         now, later = _split(item)
+        if held[key] and _is_drawn_place(item):
+            now, later = None, item
         bags[key] += _is_bag(item)
         if now is not None:
             yield now
@@ -76,6 +79,11 @@ def _is_bag(item: Item) -> bool:
     return (
         not _READINGS.isdisjoint(item.fields) if isinstance(item, Verbatim) else type(item) is Bag
     )
+
+
+def _is_drawn_place(item: Item) -> bool:
+    """A place where a robot stands cannot wait, since the robot drives on."""
+    return isinstance(item, Verbatim) and "place" in item.fields and "robot" not in item.fields
 
 
 def _split(item: Item) -> tuple[Item | None, Item | None]:

@@ -6,18 +6,22 @@ from collections.abc import Iterator
 import numpy as np
 
 from stream_gp._io.files.columns import Layout
-from stream_gp._io.files.source import Origin, misnumbered, quoted
+from stream_gp._io.files.source import Origin, misnumbered, natural_key, quoted
 from stream_gp._io.files.spool import Piece
 
 
-def note_headings(origin: Origin, titles: list[str]) -> None:
-    """A row's readings are taken as they stand, though their headings may say otherwise."""
-    if remark := misnumbered(titles):
-        origin.warn(None, f"{remark}, and the columns are read in the order in which they stand")
-    plain = [title for title in titles if not re.search(r"\d", title)]
+def reading_order(origin: Origin, titles: list[str]) -> list[int]:
+    """The places of a row's readings. Headings that were sorted as text, r10 before r2, are not."""
+    # pandas numbers the repeats of a heading, and not its first use: x, y, x.1, y.1.
+    plain = [title for title in titles if not (re.search(r"\d", title) or f"{title}.1" in titles)]
     if 0 < 2 * len(plain) <= len(titles):  # such as a pose, beside the numbered ranges
-        remark = f"taking {', '.join(map(quoted, plain[:8]))} for readings, as the numbered columns"
-        origin.warn(None, f"{remark} are; --ignore-column leaves a column out")
+        cause = f"{', '.join(map(quoted, plain[:8]))} would be read among the numbered readings"
+        raise origin.error(None, f"{cause}; leave it out with --ignore-column, or number it too")
+    places = list(range(len(titles)))
+    if (remark := misnumbered(titles)) and titles == sorted(titles):
+        origin.warn(None, f"{remark}, so the columns are read in the order of their numbers")
+        places.sort(key=lambda j: natural_key(titles[j]))
+    return places
 
 
 def unfolded(

@@ -1,6 +1,7 @@
 """The bytes or lines of a user's file, however it was compressed, encoded or piped."""
 
 import io
+import json
 import logging
 import os
 import re
@@ -30,6 +31,8 @@ _FOREIGN = {
     b"\x1f\x9d": "packed with compress: pipe it through zcat",
 }
 
+_UNDECODED = re.compile("[\ud800-\udfff]")
+
 _log = logging.getLogger("stream_gp.datasets")
 
 
@@ -58,6 +61,12 @@ class Origin:
             self._said.add(remark)
             self.warn(line, remark)
 
+    def checked(self, line: int, text: str) -> str:
+        """Text that will be used. To guess at its code page would misspell names in silence."""
+        if not text.isascii() and _UNDECODED.search(text):
+            raise self.error(line, "this is not Unicode text: save the file as UTF-8")
+        return composed(text)
+
     def _placed(self, line: int | None, text: str) -> str:
         return (
             f"{self.name}: {text}" if line is None else f"{self.name}, {self.unit} {line}: {text}"
@@ -68,7 +77,7 @@ class Source(Origin):
     """One pass over a file, or over standard input if the path is `-`. It opens on first use.
 
     Iterating gives the numbered lines that are not blank, stripped of their ends. Bytes that are
-    not UTF-8 are kept as surrogates.
+    not Unicode are kept as surrogates, which `checked` refuses.
     """
 
     def __init__(self, path: str | os.PathLike[str], progress: Progress | None = None) -> None:
@@ -80,7 +89,8 @@ class Source(Origin):
         self.is_folder = bool(self.path and self.path.is_dir())
         self.can_reopen = self.is_folder or bool(self.path and self.path.is_file())  # not a pipe
         self.suffix = plain.suffix.casefold()
-        self.robot = readable(plain.name if self.is_folder else plain.stem)
+        name = os.fsencode(plain.name if self.is_folder else plain.stem)
+        self.robot = composed(name.decode(errors="backslashreplace"))
         self._opened = ExitStack()
         self._lines = self._read_lines()
         self._ahead: deque[Line] = deque()
@@ -126,6 +136,23 @@ class Source(Origin):
     def is_binary(self) -> bool:
         return b"\0" in self.start or not self.start.isascii()
 
+    def limit(self, size: int) -> None:
+        """Refuse a file that unpacks to more than `size` bytes. Call it before reading lines."""
+        data = self.stream.read(size + 1)
+        if len(data) > size:
+            raise self.error(None, f"it is larger than {size >> 20} MiB")
+        self.stream = _buffered(io.BytesIO(data).readinto)
+
+    def text(self, size: int) -> str:
+        """All of a file of at most `size` characters, with each line at its number."""
+        text, last = io.StringIO(), 1
+        for number, line in self:
+            text.write("\n" * (number - last) + self.checked(number, line))
+            last = number
+            if text.tell() > size:
+                raise self.error(None, f"it is larger than {size >> 20} MiB")
+        return text.getvalue()
+
     def __iter__(self) -> Iterator[Line]:
         while line := self._ahead.popleft() if self._ahead else next(self._lines, None):
             yield line
@@ -143,9 +170,7 @@ class Source(Origin):
         for magic, what in _FOREIGN.items():
             if self.start.startswith(magic):
                 raise self.error(None, f"this is {what}")
-        encoding = _encoding(self.start[:64])
-        errors = "surrogateescape" if encoding == "utf-8" else "strict"
-        text = io.TextIOWrapper(self.stream, encoding, errors)
+        text = io.TextIOWrapper(self.stream, json.detect_encoding(self.start), "surrogateescape")
         number = last_filled = 0
         try:
             while line := text.readline(_LONGEST_LINE):
@@ -164,30 +189,18 @@ class Source(Origin):
             raise self.error(number + 1, "the Unicode text is damaged or cut short") from None
 
 
-def _encoding(start: bytes) -> str:
-    """Wide encodings show by where their zero bytes fall, with a byte-order mark or without."""
-    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
-        text = start.decode(encoding, "replace")
-        plain = sum("\0" < letter < "\x7f" for letter in text)
-        if plain > (0 if text.startswith("\ufeff") else len(text) / 2):
-            return encoding
-    return "utf-8"
-
-
-def readable(line: str) -> str:
-    """Compose accents. A line that is not UTF-8 is taken for Windows-1252, as Excel writes."""
-    if line.isascii():
-        return line
-    raw = line.encode("utf-8", "surrogateescape")
-    try:
-        return unicodedata.normalize("NFC", raw.decode())
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", "backslashreplace")
+def composed(text: str) -> str:
+    """macOS writes an accent apart from its letter, and a name must be one name either way."""
+    return unicodedata.normalize("NFC", text)
 
 
 def natural_order(path: Path) -> list[str | int]:
+    return natural_key(path.name)
+
+
+def natural_key(name: str) -> list[str | int]:
     """So that run2 comes before run10."""
-    parts = re.split(r"([0-9]+)", path.name)
+    parts = re.split(r"([0-9]+)", name)
     return [int(part) if i % 2 else part for i, part in enumerate(parts)]
 
 

@@ -122,8 +122,15 @@ def _note_restarted_ids(
         " FROM pieces GROUP BY id ORDER BY min(line)"
     ):
         if (comes_round and is_split) or bisect(joints, first) != bisect(joints, last):
-            remark = f"bag {quoted(id_)} is on {origin.unit} {first} too, and is read as one bag"
-            origin.warn(last, f"{remark}; if the ids start again here, give the parts as two files")
+            remark = f"bag {quoted(id_)} is on {origin.unit} {first} too"
+            advice = "if the ids start again here, give the parts as two files"
+            if (
+                is_split
+                and runs <= _GROUPED * rows
+                and bisect(joints, first) < bisect(joints, last)
+            ):
+                raise origin.error(last, f"{remark}, under another header; {advice}")
+            origin.warn(last, f"{remark}, and is read as one bag; {advice}")
             return
 
 

@@ -70,5 +70,7 @@ def _column_order(origin: Origin, names: list[str], headings: list[str]) -> list
             headings += names
         elif len(names) == len(headings):
             listed = [", ".join(map(quoted, each[:8])) for each in (names, headings)]
+            if any(name in known and name != other for name, other in zip(own, known, strict=True)):
+                raise origin.error(None, "the columns {} do not match {}".format(*listed))
             origin.warn(None, "taking the columns {} for {}, in that order".format(*listed))
     return list(range(len(names)))

@@ -53,6 +53,7 @@ def test_shuffling_joins_late_labels_and_keeps_keys_and_refusals(summary, comman
     assert "name it with --key" in command("evaluate feed --save model")[0]
 
 
+@pytest.mark.slow
 def test_cross_validation_repeats_the_benchmark(summary):
     write_noise(bags=20)
     bags = [(np.column_stack([*x.values()]), y) for x, y in datasets.Table("noise.csv")]

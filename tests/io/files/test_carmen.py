@@ -52,10 +52,8 @@ def test_where_the_beams_point(messages, caplog, header, beams, options, first, 
     [
         (flaser([1] * 541) * 2, "taking the 541 beams to span 180 degrees"),
         (parameters(resolution=1) + flaser([1] * 361), "give --field-of-view"),
-        (described("ROBOTLASER1", [1, 2, 3], -90, 90, "0 0 0"), "are the angles in degrees?"),
         (described("ROBOTLASER1", [5, 35, 60], poses="0 0 0"), "2 returns (66.7%) were dropped"),
-        (flaser([1000, 2000, 0]) * 5, "every beam is beyond --max-range 30"),
-        (flaser([1000, 2000, 0]) * 50, "every beam is beyond --max-range 30"),
+        (flaser([1000, 2000, 0]) * 50 + flaser([1, 2, 3]), "every beam is beyond --max-range 30"),
         (flaser([20, 150, 400]), "if they are not metres, give --range-unit"),
         (flaser([1, 2]) + flaser([3, 4]).replace("FL", "RL") * 2, "passing over RLASER lines"),
         (flaser([1, 2]) + described("ROBOTLASER2", [1]), "passing over ROBOTLASER2 lines"),
@@ -64,6 +62,18 @@ def test_where_the_beams_point(messages, caplog, header, beams, options, first, 
 def test_a_doubt_gets_one_note(messages, caplog, content, note):
     assert messages(content)
     assert caplog.text.count(note) == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        (described("ROBOTLASER1", [1, 2, 3], -90, 90, "0 0 0"), "degrees, give --field-of-view"),
+        (flaser([1000, 2000, 0]) * 5, "not metres, give --range-unit"),
+    ],
+)
+def test_a_log_in_other_units_is_refused(messages, content, advice):
+    with pytest.raises(ValueError, match=advice):
+        messages(content)
 
 
 def test_the_codes_for_no_return_get_no_note(messages, caplog):

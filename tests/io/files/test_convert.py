@@ -9,6 +9,10 @@ import sys
 from contextlib import suppress
 from subprocess import PIPE
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 CONVERT = [sys.executable, "-c", "from stream_gp._apps.cli import main; main()", "convert"]
 TABLE = b"bag,x,label\n" + b"".join(b"b%d,%d,1\n" % (i, i) for i in range(5000))
 

@@ -54,6 +54,11 @@ def test_columns_follow_the_first_table(saved, caplog):
     assert "2.csv: taking the columns 'u', 'v' for 'x', 'y'" in caplog.text
 
 
+def test_columns_that_match_only_in_part_are_refused(saved):
+    with pytest.raises(ValueError, match="the columns 'y', 'z' do not match 'x', 'y'"):
+        feed(saved(TABLE, "a.csv"), saved("bag,y,z,label\n1,1,2,dock\n", "b.csv"))
+
+
 def test_more_logs_than_can_be_open_at_once(saved, tmp_path):
     for number in range(300):
         saved(log(1000 - 2 * number, 1001 - 2 * number), f"{number}.log")
@@ -103,9 +108,8 @@ def test_blank_lines_take_no_memory_and_have_a_limit(saved, monkeypatch):
         feed(saved(gzip.compress(b"\n" * 50_001 + TABLE.encode())))
 
 
-def test_a_label_that_is_true_in_one_file_and_a_name_in_another_gets_a_note(saved, caplog):
+def test_a_label_that_is_true_in_one_file_and_a_name_in_another_is_refused(saved):
     files = [saved(f"bag,x,label\na,1,{n}\nb,2,1\n", f"{n}.csv") for n in (0, 2)]
     assert [each["label"] for each in feed(*files, labels="names")] == ["0", "1", "2", "1"]
-    assert not caplog.text
-    feed(*files)
-    assert "0.csv: its labels were read as true and false" in caplog.text
+    with pytest.raises(ValueError, match=r"0\.csv: its labels read as true and false"):
+        feed(*files)

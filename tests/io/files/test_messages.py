@@ -8,6 +8,7 @@ from stream_gp import datasets
 from stream_gp._apps.cli.inputs import Inputs
 from stream_gp._io.files.options import ReadOptions
 from stream_gp._io.files.records import to_records
+from stream_gp.encoders import LaserScan
 
 
 def lines(*messages):
@@ -43,10 +44,19 @@ def test_a_delay_counts_the_bags_of_each_key(saved):
 
 @pytest.mark.parametrize("delay", [0, 3])
 def test_bad_lines_go_on_byte_for_byte_and_are_named(saved, caplog, delay):
-    content = [b"\xff\xfe", b'{"id": 1, "points": [[NaN]]}', b"[" * 9999, b'{"x": 1e999}', b"null"]
+    content = [b"\xff\xfd", b'{"id": 1, "points": [[NaN]]}', b"[" * 9999, b'{"x": 1e999}', b"null"]
     records = Inputs([str(saved(b"\r\n\n".join(content)))], ReadOptions(delay=delay)).records()
     assert list(records) == [(None, line) for line in content]
     assert re.findall(r"line (\d+): this is not a message", caplog.text) == ["1", "5", "9"]
+
+
+def test_a_drawn_place_waits_only_for_the_labels_that_it_overrides(saved):
+    first, drawn = {"place": "a", "at": [0, 0]}, {"place": "b", "at": [1, 1]}
+    parked = {"place": "c", "robot": "r1"}
+    content = lines(first, bag("a", label=True), drawn, parked, bag("b"))
+    records = Inputs([str(saved(content))], ReadOptions(delay=5)).records()
+    sent = [json.loads(value) for _, value in records]
+    assert sent == [first, bag("a"), parked, bag("b"), {"id": "a", "label": True}, drawn]
 
 
 def test_one_json_document_is_explained(messages):
@@ -69,6 +79,19 @@ def test_a_data_set_survives_the_trip_through_late_messages(saved):
     assert list(datasets.JsonLines(path)) == list(robot)
 
 
+def test_the_encoder_applies_a_scan_s_mounting(saved):
+    scan = {"ranges": [0.1, 2], "start": 0, "step": np.pi / 2, "range_min": 0.2}
+    scan |= {"mount": [1, 0, 0], "upside_down": True}
+    ((x, _),) = datasets.JsonLines(saved(lines({"id": 1, "scan": scan})))
+    assert LaserScan().transform_one(x) == {"x0": [1], "x1": [-2]}
+
+
+def test_a_reused_id_is_a_new_bag_and_takes_the_label(saved):
+    again = {"id": "a", "points": [[7, 8]]}
+    read = datasets.JsonLines(saved(lines(bag("a"), again, {"id": "a", "label": "dock"})))
+    assert list(read) == [({"x0": [1], "x1": [2]}, None), ({"x0": [7], "x1": [8]}, "dock")]
+
+
 def test_the_data_set_reads_one_key_and_raw_readings(saved):
     signature = {"id": "b", "signature": [1, 2], "key": "k", "label": False}
     path = saved(lines(bag("a", key="k"), bag("a", label=True), {"forget": "x"}, signature))
@@ -89,7 +112,6 @@ def test_the_data_set_gives_a_scan_only_the_fields_that_it_has(saved):
     ("content", "cause"),
     [
         (lines(bag("a")) + "{", "line 2: this is not a message"),
-        (lines(bag("a"), bag("a")), "line 2: there is already a bag"),
         (lines({"id": 1, "points": [[1], [1, 2]]}), "the points differ in length"),
         (lines({"id": 1, "Points": [[1]]}), "it has no `points`"),
         (lines(bag("a", key="k")), "no message has the key 'default'"),

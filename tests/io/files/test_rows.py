@@ -90,7 +90,6 @@ PART = "1,1,dock\n1,2,dock\n2,5,hall\n2,6,hall\n"
 @pytest.mark.parametrize(
     ("rows", "noted"),
     [
-        (PART + "bag,x,label\n" + PART, True),
         (PART + PART, True),
         ("1,1,dock\nbag,x,label\n1,2,dock\n", True),
         (PART + "bag,x,label\n3,1,dock\n", False),
@@ -102,7 +101,7 @@ def test_ids_that_start_again_are_noted(messages, caplog, rows, noted):
     assert caplog.text.count("if the ids start again") == noted
 
 
-@pytest.mark.parametrize("name", ["instance_label", "pointClass", "Target", "is positive", "gt"])
+@pytest.mark.parametrize("name", ["pointClass", "Target", "is positive"])
 def test_a_column_headed_like_a_label_is_noted(messages, caplog, name):
     messages(f"bag,x,{name},label\na,1,0,1\na,5,1,1\nb,1,0,0\n")
     assert caplog.text.count(f"column {name!r}") == 1
@@ -124,5 +123,14 @@ def test_a_pose_beside_the_ranges_is_not_taken_for_ranges_in_silence(messages, c
     table = "x,y,r0,r1,r2,label\n5,5,1,2,3,dock\n"
     assert len(messages(table, row="scan", ignore_column=["x", "y"])[0]["points"]) == 3
     assert not caplog.text
-    messages(table, row="scan")
-    assert "taking 'x', 'y' for readings" in caplog.text
+    with pytest.raises(ValueError, match="'x', 'y' would be read among the numbered readings"):
+        messages(table, row="scan")
+
+
+def test_joined_files_whose_ids_start_again_are_refused(messages):
+    with pytest.raises(ValueError, match="line 8: bag '1' is on line 2 too, under another header"):
+        messages(2 * ("bag,x,label\n" + PART))
+
+
+def test_readings_whose_headings_were_sorted_as_text_are_put_in_order(messages):
+    assert messages("r1,r10,r2\n1,10,2\n", row="signature")[0]["signature"] == [1, 2, 10]

@@ -121,6 +121,11 @@ def test_a_faulty_row_is_named_with_its_cause(messages, cause, where):
             "compressed data is damaged or cut short",
         ),
         (CLEAN.encode("utf-16")[:-1], {}, "text is damaged or cut short"),
+        ((CLEAN + "ü,1,1,1").encode("cp1252"), {}, "line 5: this is not Unicode text"),
+        (CLEAN.replace("y", "кю").encode("cp1251"), {}, "line 1: this is not Unicode text"),
+        ("bag,x,label,Timestamp\na,1,0,17\n", {}, "column 'Timestamp' would be learned from"),
+        ("id,bag_id,x,label\n1,7,1,0\n", {}, "column 'bag_id' would be learned from"),
+        ("bag,x,instance_label,label\na,7,1,0\n", {}, "'instance_label' would be learned from"),
         (b"PK\x03\x04...", {}, "a zip archive or a spreadsheet"),
     ],
 )
@@ -157,11 +162,25 @@ def test_labels(messages, written, kind, meant):
     "content",
     [
         "bag,x,label\n1,1,Küche\n1.0,2,Ku\u0308che\n",
-        "bag,x,label\n1,1,Küche\n1,2,Küche\n".encode("latin-1"),
+        "# f\xfcr Anna\n".encode("latin-1") + "bag,x,label\n1,1,Küche\n1,2,Küche\n".encode(),
     ],
 )
 def test_one_name_spelt_two_ways_is_one_name(messages, content):
     assert messages(content) == [{"id": "1", "points": [[1], [2]], "label": "Küche"}]
+
+
+@pytest.mark.parametrize("form", ["%.18e", "%.2E", "%f", "%g", "%.1f"])
+def test_ids_and_labels_are_the_same_however_floats_are_written(messages, form):
+    rows = [(1, 0.5, 1), (2, 0.5, 10), (30, 0.5, 2), (-400, 0.5, 0)]
+    text = "# bag x label\n" + "".join(f"{form} {form} {form}\n" % row for row in rows)
+    read = [(message["id"], message["label"]) for message in messages(text)]
+    assert read == [("1", "1"), ("2", "10"), ("30", "2"), ("-400", "0")]
+
+
+def test_names_that_only_resemble_floats_stay_as_they_are(messages):
+    names = ["3E2", "1e5", "1.10", "1.1", "007"]
+    read = messages("bag,x,label\n" + "".join(f"{name},1,{name}\n" for name in names))
+    assert [(each["id"], each["label"]) for each in read] == [(name, name) for name in names]
 
 
 def test_quoted_fields_keep_delimiters_quotes_and_line_breaks(messages):
@@ -194,8 +213,7 @@ def test_the_decimal_option_settles_a_doubt(messages, decimal, x):
     ("content", "options", "remark"),
     [
         ("bag,x,class\na,1,0\n", {}, "column 'class' is a coordinate"),
-        ("bag,x,label,Timestamp\na,1,0,17\n", {}, "taking column 'Timestamp' as a coordinate"),
-        ("id,bag_id,x,label\n1,7,1,0\n", {}, "taking column 'bag_id' as a coordinate"),
+        ("bag,x,label,Time\na,1,0,17\n", {}, "taking column 'Time' as a coordinate"),
         ("bag,x,label\na,1,dock\nb,1,no\n", {}, "line 3: taking 'no' for a landmark's name"),
         (SAME["pandas index"], {}, "leaving out column 1"),
         ("bag,x,label\na,1,dock\nb,1,Dock\n", {}, "line 3: reading 'Dock' as 'dock'"),

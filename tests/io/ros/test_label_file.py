@@ -89,6 +89,8 @@ def test_a_robots_rows_label_its_recording_when_nothing_is_tracked(labels, tmp_p
     assert [each["id"] for each in messages if "label" in each] == ["r2/scan-0"]
 
 
-def test_a_column_that_may_name_the_robot_is_not_ignored_in_silence(labels, caplog):
-    assert labels(f"start,end,label,Robot ID\n{T0},{T0},dock,r2\n")[0] == "dock"
-    assert "'robot id' is not headed robot" in caplog.text
+def test_a_column_that_may_name_the_robot_is_not_ignored(labels):
+    text = f"start,end,label,Robot ID\n{T0},{T0},dock,r2\n"
+    assert (labels(text)[0], labels(text, "r2")[0]) == (None, "dock")
+    with pytest.raises(ValueError, match="if the column 'Which robot' is the robot, head it robot"):
+        labels(text.replace("Robot ID", "Which robot"))

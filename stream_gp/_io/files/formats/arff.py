@@ -14,9 +14,9 @@ from stream_gp._io.files.dialect import Cells
 from stream_gp._io.files.formats import Format
 from stream_gp._io.files.formats.table import Example, read_cells
 from stream_gp._io.files.labels import LabelKind
-from stream_gp._io.files.numbers import Numbers
+from stream_gp._io.files.numbers import Numbers, plain_name
 from stream_gp._io.files.options import ReadOptions
-from stream_gp._io.files.source import Line, Source, quoted, readable
+from stream_gp._io.files.source import Line, Source, quoted
 from stream_gp._io.files.spool import FileBag, Piece, gather
 from stream_gp._io.files.table_events import TABLE_OPTIONS, as_events, layout_of
 
@@ -91,8 +91,8 @@ class _Header:
 
 
 def _read_bags(source: Source, layout: Layout) -> Iterator[FileBag]:
-    stripped = ((number, readable(line).strip()) for number, line in source)
-    lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
+    stripped = ((number, line.strip()) for number, line in source)
+    lines = ((n, source.checked(n, line)) for n, line in stripped if not line.startswith("%"))
     header = _read_header(source, lines)
     rows = ((number, _values(source, number, line, header.names)) for number, line in lines)
     if not header.relational:
@@ -113,7 +113,7 @@ def _read_bags(source: Source, layout: Layout) -> Iterator[FileBag]:
     pieces = (
         Piece(
             number,
-            values[0],
+            plain_name(values[0]),
             "" if label is None else values[label],
             _points(source, number, values[1], header.inner, kept, layout.drop_missing),
         )

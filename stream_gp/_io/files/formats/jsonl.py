@@ -78,13 +78,9 @@ class JsonLines(base.Dataset):
                 raise source.error(number, f"this is not a message: {error}") from None
             if self.key.encode() == (events.DEFAULT_KEY if key is None else key):
                 found = True
-                if isinstance(event, events.Bag) and isinstance(scan := event.reading, events.Scan):
-                    if not _HAS_START.search(value):
-                        scan.start = math.nan  # so that the encoder's own applies
-                    if scan.mount or scan.upside_down or scan.min_range:
-                        source.warn_once(
-                            number, "LaserScan ignores a scan's mounting and range_min"
-                        )
+                scan = getattr(event, "reading", None)
+                if isinstance(scan, events.Scan) and not _HAS_START.search(value):
+                    scan.start = math.nan  # so that the encoder's own applies
                 yield number, event
         if not found:
             raise source.error(None, f"no message has the key {quoted(self.key)}")
@@ -97,9 +93,9 @@ def _joined(
     robots: set[Any] = set()
     for number, event in lines:
         if isinstance(event, events.Bag):
-            if waiting.setdefault((event.robot, str(event.id)), event) is not event:
-                cause = f"there is already a bag with the id {quoted(str(event.id))}"
-                raise source.error(number, cause)
+            while (event.robot, str(event.id)) in waiting:  # a robot restarted, and counts anew
+                yield _example(waiting.popitem(last=False)[1])
+            waiting[event.robot, str(event.id)] = event
             robots.add(event.robot)
         elif isinstance(event, events.BagLabel):
             owners = robots if event.robot is None else (event.robot, None)

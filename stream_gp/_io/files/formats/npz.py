@@ -20,8 +20,12 @@ def _claims(source: Source) -> bool:
 
 
 def _read(source: Source, options: ReadOptions) -> Iterator[Bag]:
+    return read_arrays(source, arrays_of(source), options)
+
+
+def arrays_of(source: Source) -> dict[str, Any]:
     try:
-        arrays = _load(source)
+        return _load(source)
     except InputError:
         raise
     except Exception as error:  # NumPy, zipfile and zlib each raise their own
@@ -29,7 +33,6 @@ def _read(source: Source, options: ReadOptions) -> Iterator[Bag]:
         if "allow_pickle" in str(error):
             cause = "it holds pickled objects, which could run code; use np.savez(file, *bags)"
         raise source.error(None, cause) from None
-    return read_arrays(source, arrays, options)
 
 
 def _load(source: Source) -> dict[str, Any]:

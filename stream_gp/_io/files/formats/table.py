@@ -15,7 +15,7 @@ from stream_gp._io.files.formats import Format
 from stream_gp._io.files.labels import Label, LabelKind
 from stream_gp._io.files.numbers import Numbers
 from stream_gp._io.files.options import ReadOptions
-from stream_gp._io.files.rows import note_headings, unfolded
+from stream_gp._io.files.rows import reading_order, unfolded
 from stream_gp._io.files.source import Origin, Source
 from stream_gp._io.files.spool import FileBag, gather
 from stream_gp._io.files.table_events import TABLE_OPTIONS, as_events, layout_of
@@ -28,9 +28,9 @@ _SAMPLE_CELLS = 100_000
 class Table(base.Dataset):
     """The bags of a table: CSV, TSV, or UCI's MUSK layout.
 
-    The delimiter, the decimal mark, the encoding and compression are recognised. A bag's rows need
-    not be adjacent: they are gathered on disk, and bags come in the order of their first rows. A
-    file that could be read in two ways raises a `ValueError` that names the line.
+    The delimiter, the decimal mark and compression are recognised. A bag's rows need not be
+    adjacent: they are gathered on disk, and bags come in the order of their first rows. A file
+    that could be read in two ways, or is not Unicode, raises a `ValueError` that names the line.
 
     Parameters
     ----------
@@ -178,9 +178,11 @@ def read_cells(origin: Origin, table: Cells, layout: Layout) -> Iterator[FileBag
             (line, row[j]) for line, row in sample for j in columns.coordinates if j < len(row)
         )
         numbers = Numbers.guess(origin, cells, delimiter)
-    pieces, names = columns.pieces(chain(sample, rows), numbers), columns.names
     if layout.row != "point":
-        note_headings(origin, names)
+        order = reading_order(origin, columns.names)
+        columns.coordinates = [columns.coordinates[j] for j in order]
+        columns.names = [columns.names[j] for j in order]
+    pieces, names = columns.pieces(chain(sample, rows), numbers), columns.names
     if layout.row == "bag":
         pieces, names = unfolded(origin, pieces, names, layout)
     return gather(origin, pieces, names, layout.labels, whole=layout.row != "point", joints=joints)
