@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t stream-gp .
+# From the repository's root: docker build -f deploy/Dockerfile -t stream-gp:0.2.0 .
 FROM python:3.11-slim AS build
 COPY pyproject.toml README.md LICENSE /source/
 COPY stream_gp /source/stream_gp
@@ -21,6 +21,7 @@ USER 10001
 COPY deploy/warm.py /opt/warm.py
 RUN python /opt/warm.py
 
+# Open for /metrics and the probes. The status page needs STREAM_GP_OPERATOR_TOKEN to be set.
 EXPOSE 9464
 ENTRYPOINT ["stream-gp"]
 CMD ["serve"]

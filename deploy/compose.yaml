@@ -1,4 +1,6 @@
-# A demonstration on one machine: docker compose -f deploy/compose.yaml up --build
+# A demonstration on one machine. The status page asks for the token, and is shut without one.
+#   export STREAM_GP_OPERATOR_TOKEN=$(openssl rand -hex 16)
+#   docker compose -f deploy/compose.yaml up --build
 name: stream-gp
 
 x-stream-gp: &stream-gp
@@ -38,6 +40,9 @@ services:
 
   worker:
     <<: *stream-gp
+    environment:
+      <<: *environment
+      STREAM_GP_OPERATOR_TOKEN: ${STREAM_GP_OPERATOR_TOKEN:-}
     # Each replica's status page takes one of these ports: see `docker compose ps`.
     ports: ["127.0.0.1:9464-9466:9464"]
     stop_grace_period: 60s
@@ -51,7 +56,8 @@ services:
     init: true
     volumes: ["./feed.py:/opt/feed.py:ro"]
     entrypoint: [sh, -c]
-    command: ["python /opt/feed.py | stream-gp produce - --key robot --delay 25 --rate 100"]
+    # Six robots in real time: each has four scans a second, and a label for each.
+    command: ["python /opt/feed.py | stream-gp produce - --key robot --delay 25 --rate 48"]
 
   # With --profile relay: for a bridge that writes to the broker at 127.0.0.1:9092.
   relay:

@@ -34,7 +34,8 @@ spec:
           args: [serve]
           envFrom:
             - configMapRef: {name: stream-gp}
-            - secretRef: {name: stream-gp, optional: true} # STREAM_GP_SASL_PASSWORD
+            # STREAM_GP_OPERATOR_TOKEN and STREAM_GP_SASL_PASSWORD
+            - secretRef: {name: stream-gp, optional: true}
           ports:
             - {name: metrics, containerPort: 9464}
           volumeMounts:

@@ -1,4 +1,6 @@
 # Set your image and brokers here or in an overlay, then: kubectl apply -k deploy/kubernetes
+# The status page stays shut until the workers have a token:
+#   kubectl create secret generic stream-gp --from-literal=STREAM_GP_OPERATOR_TOKEN=$(openssl rand -hex 16)
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
@@ -12,7 +14,7 @@ labels:
 
 images:
   - name: stream-gp
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 configMapGenerator:
   - name: stream-gp

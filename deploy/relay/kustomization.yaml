@@ -11,7 +11,7 @@ labels:
 
 images:
   - name: stream-gp
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 configMapGenerator:
   - name: stream-gp-relay

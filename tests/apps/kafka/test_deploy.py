@@ -30,7 +30,8 @@ def services():
 
 
 def assert_valid_settings(environment, monkeypatch):
-    assert environment.keys() <= set(map(variable, KafkaSettings.__struct_fields__))
+    names = KafkaSettings.__struct_fields__ + MetricsSettings.__struct_fields__
+    assert environment.keys() <= set(map(variable, names))
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     assert resolve(KafkaSettings, {}, {}).topic
@@ -60,6 +61,7 @@ def test_the_compose_feed_is_served(services, site):
             until(lambda: series(worker.metrics(), "stream_gp_labels_total").get("robot"))
         finally:
             os.killpg(feed.pid, signal.SIGKILL)
+    assert series(worker.metrics(), "stream_gp_robots")["robot"] == 6
     assert series(worker.metrics(), "stream_gp_rejected_total") == {None: 0}
 
 
