@@ -25,7 +25,7 @@ _NO_COORDINATE = re.compile(
     r"(.*[ _.-])?(id|idx|(time)?stamp|labels?|lbl)|index|level_0|gt|(ground[ _]?)?truth|witness",
     re.I,
 )
-_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 _STATISTIC = re.compile(r"(min|max)(imum)?:?|(median|count|std|stdev):?", re.IGNORECASE)
 
 
@@ -91,7 +91,7 @@ class Columns:
                 raise self._origin.error(line, str(error)) from None
             yield tail[-1]
         for last, before in pairwise(reversed(tail)):
-            if before.id != last.id and _TOTAL.fullmatch(last.id):
+            if before.id != last.id and TOTAL.fullmatch(last.id):
                 cause = "looks like a row of totals; remove it, or rename the bag"
                 raise self._origin.error(last.line, f"{quoted(last.id)} {cause}")
             if not _STATISTIC.fullmatch(last.id):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from stream_gp._base.events import Label
 from stream_gp._base.floor import Disc, OccupancyMap, Outline
+from stream_gp._io.files.columns import TOTAL
 from stream_gp._io.files.headed import HeadedTable
 from stream_gp._io.files.source import Source, quoted
 from stream_gp._io.json.sizes import MAX_TEXT
@@ -84,6 +85,9 @@ def _read_table(source: Source, decimal: Literal["point", "comma"] | None) -> It
     rows = list(islice(table, MOST_PLACES + 1))
     if not rows:
         raise source.error(None, "there are no rows of data")
+    if len(rows) > 2 and TOTAL.fullmatch(name := rows[-1][1]["name"]):
+        cause = "looks like a row of totals; remove it, or move the place to another row"
+        raise source.error(rows[-1][0], f"{quoted(name)} {cause}")
     number = table.numbers(rows, ("x", "y", "radius"), decimal)
     for line, row in rows:
         radius = number(line, row["radius"]) if row.get("radius") else None
@@ -120,8 +124,8 @@ def _name(entry: Entry) -> Label:
     if not isinstance(entry.name, str):
         return entry.name
     name = unicodedata.normalize("NFC", entry.name.strip())
-    if not 0 < len(name) <= MAX_TEXT or re.search("[\n\ud800-\udfff]", name):
-        raise ValueError(f"is no name: that is one line of 1 to {MAX_TEXT:,} characters")
+    if not 0 < len(name) <= MAX_TEXT or re.search("[\0-\x1f\ud800-\udfff]", name):
+        raise ValueError(f"is no name: that has 1 to {MAX_TEXT:,} printable characters")
     return name
 
 

@@ -1,6 +1,7 @@
 """A YAML file of bounded size whose values stay text, so that `010` is not 8, nor `no` false."""
 
 import math
+import re
 from typing import Any
 
 import yaml
@@ -39,7 +40,10 @@ class YamlFile:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        text = source.text(MOST_BYTES).replace("\t", " ")  # ROS's parser takes tabs for spaces
+        # ROS's parser takes a tab for a space, except in an indent.
+        text = re.sub(
+            r"(?<=\S)[ \t]+", lambda gap: gap[0].replace("\t", " "), source.text(MOST_BYTES)
+        )
         try:
             root = yaml.compose(text, _BoundedLoader)
         except yaml.MarkedYAMLError as error:

@@ -124,6 +124,8 @@ REFUSED = {
     "line 6: 'no' is given twice": DOCKS + "  no: {pose: [0, 0, 0]}",
     "line 4: a number is missing": TABLE + "a,,1",
     "line 4: '' is no name": TABLE + ",1,1",
+    "line 4: 'Total' looks like a row of totals": TABLE + "Total,13.75,1",
+    "printable characters": TABLE + "a\0,1,1",
     "needs a radius above 0": "name,x,y,radius\na,1,1,0",
     "'radius (cm)' is the radius": "name,x,y,radius (cm)\na,1,1,50",
     "the columns name, x and y": "a,1,1",
