@@ -142,6 +142,7 @@ class Site:
         """A command on this topic. A failure raises SystemExit with its message."""
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("STREAM_GP_GROUP", self.group)
+            patch.setenv("STREAM_GP_BACKUP_DIR", str(self.folder / "backups"))
             patch.setattr(sys, "argv", ["stream-gp", *map(str, arguments), *self.arguments])
             try:
                 main()
@@ -173,10 +174,18 @@ class Site:
         self.admin.elect_leaders(0, list(topics), raise_errors=False)
         return len(orders)
 
-    def committed(self):
+    def group_offsets(self, group=None):
         self.admin._manager.cluster._coordinators.clear()  # it may have moved
-        offsets = self.admin.list_group_offsets(self.group)[self.group]
-        return {tp: entry.offset for tp, entry in offsets.items() if tp.topic == self.topic}
+        (offsets,) = self.admin.list_group_offsets(group or self.group).values()
+        return {partition: entry.offset for partition, entry in offsets.items()}
+
+    def committed(self):
+        return {tp: offset for tp, offset in self.group_offsets().items() if tp.topic == self.topic}
+
+    def backups(self):
+        """The models that commands have saved, oldest first."""
+        paths = sorted(self.folder.glob("backups/*"), key=lambda path: path.stat().st_mtime_ns)
+        return [path.read_bytes() for path in paths]
 
     def drain(self, *workers):
         """Wait until the group's offsets, as lag tools see them, are at the end of the input."""

@@ -80,8 +80,8 @@ class Thread:
 
     def crash(self):
         """Stop without the last snapshot."""
-        for claim in list(self._worker._claims.values()):
-            claim.wants_snapshot = lambda: False
+        for task in list(self._worker._tasks.values()):
+            task.wants_snapshot = lambda _: False
         self.stop()
 
     def close(self):

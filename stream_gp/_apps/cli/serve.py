@@ -45,6 +45,7 @@ def serve(
     _logs.configure(worker.log_level)
     _tune_threads()
 
+    from stream_gp._apps.kafka import edits
     from stream_gp._apps.kafka.session import connect
     from stream_gp._apps.kafka.worker import Worker
     from stream_gp._apps.monitoring import Monitor, serve_http
@@ -64,7 +65,9 @@ def serve(
             gc.set_threshold(100_000)
             serving = True
             monitor.set_state("joining")
-            Worker(session, worker, model, monitor).run(stop)
+            loop = Worker(session, worker, model, monitor)
+            monitor.editor = edits.editor(session, loop.partition_of)
+            loop.run(stop)
         except Exception as error:
             _log_failure(error)
             raise typer.Exit(1) from error

@@ -8,6 +8,7 @@ deletes the request and takes a snapshot in one transaction, so a replay never h
 import time
 import uuid
 from contextlib import closing
+from typing import NamedTuple
 
 import msgspec
 
@@ -31,8 +32,14 @@ def is_marker(record: Record) -> bool:
     return any(name == MARKER for name, _ in record.headers)
 
 
-def submit(session: Session, number: int, request: Request, wait: float) -> bool:
-    """Queue a request, and say whether a worker carried it out within `wait` seconds."""
+class Receipt(NamedTuple):
+    number: int  # the partition
+    offset: int  # of the marker, on the input topic
+    key: bytes | None  # of the request's first record, on the state topic
+    state_offset: int  # just past the request
+
+
+def submit(session: Session, number: int, request: Request) -> Receipt:
     reader, topics, state = session.reader, session.topics, session.topics.state.name
     marker = _Marker(uuid.uuid4().hex, topics.group, reader.span(state, number).stop)
     chunks = Store(topics.state, number).write({REQUEST + marker.request: request})
@@ -41,13 +48,18 @@ def submit(session: Session, number: int, request: Request, wait: float) -> bool
         for _ in reader.scan(state, number, range(last, last + 1)):
             pass  # an open transaction hides the request, and the marker must not overtake it
         value, headers = msgspec.json.encode(marker), [(MARKER, b"")]
-        writer.send([Output(topics.input.name, number, request.key, value, headers=headers)])
+        output = Output(topics.input.name, number, request.key, value, headers=headers)
+        return Receipt(number, writer.send([output]), chunks[0].key, last + 1)
 
-    reader.follow(state, {number: last + 1})
+
+def is_done(session: Session, receipt: Receipt, wait: float) -> bool:
+    """Whether a worker carries the request out within `wait` seconds. Raises if it refuses."""
+    reader, number = session.reader, receipt.number
+    reader.follow(session.topics.state.name, {number: receipt.state_offset})
     deadline = time.monotonic() + wait
     while time.monotonic() < deadline:
         for record in reader.poll()[number].records:
-            if record.key == chunks[0].key:
+            if record.key == receipt.key:
                 if refused := dict(record.headers).get(_REFUSED):
                     raise ValueError(f"the worker refused: {refused.decode()}")
                 return True

@@ -36,7 +36,7 @@ class Model(NamedTuple):
 
 
 class Salvage:
-    """With no `settings` it keeps only the place in the input."""
+    """`settings` stand in for the stored ones, if those are damaged."""
 
     def __init__(
         self,
@@ -44,13 +44,14 @@ class Salvage:
         writer: Writer,
         number: int,
         say: Say,
-        settings: ModelSettings | None,
+        settings: ModelSettings,
     ) -> None:
         self.number = number
         self.say = lambda text: say(f"partition {number}: {text}")
         self.settings: Parts = {}  # if there are none, the next worker's own apply
         self.models: dict[bytes, Model] = {}
         self._session, self._writer, self._kept = session, writer, session.kept(number)
+        self._fallback = settings
         self._store = Store(session.topics.state, number)
         self._store.read(session.reader)
         self._stored: dict[str, bytes] = {}  # the digests of the parts that need no rewriting
@@ -63,9 +64,15 @@ class Salvage:
         if committed < self._kept.start:
             self.say(f"offsets {committed} to {self._kept.start - 1} are gone, and were never read")
         self.offset = self._nearest(committed)
-        if settings and self._store.names(PART):
+        if self._store.names(PART):
             parts = self._intact_parts(manifest, settings)
             self._catch_up(parts, snapshot_offset, committed, manifest)
+
+    def export(self, key: bytes) -> bytes:
+        parts = (self.settings or settings_parts(self._fallback)) | self.models[key].parts
+        model = Pipeline.restore(parts).export(key)
+        assert model is not None
+        return model
 
     def write(self, partitions: int) -> None:
         parts = self.settings | {n: d for own in self.models.values() for n, d in own.parts.items()}

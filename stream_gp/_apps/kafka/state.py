@@ -18,7 +18,7 @@ from stream_gp._apps.kafka.client import Output, Reader, Record, Topic
 from stream_gp._engine import MemoryLimits
 from stream_gp._storage.schemas import DamagedError, NewerError
 
-# Of the records. Format 2 holds parts that the first release would take for damaged, and discard.
+# Of the records. Raise it when an earlier release would misread them or the parts that they hold.
 FORMAT = 2
 
 PROGRESS = "progress"
@@ -54,7 +54,7 @@ class Manifest(msgspec.Struct):
 
 
 class Request(msgspec.Struct):
-    """An operator's wish to seed a key, or, with no model, to reset it."""
+    """An operator's request to seed a key or, with no model, to reset it."""
 
     key: bytes
     model: bytes | None
@@ -79,7 +79,7 @@ class Store:
         for record in records:
             name, _, index = (record.key or b"").decode("latin-1").rpartition("#")
             if not (index.isascii() and index.isdigit() and len(index) < 9):
-                continue  # not ours; were it once, the manifest will miss it
+                continue  # not ours, or so damaged that the manifest's check will find it missing
             if only not in (None, name):
                 continue
             self.nbytes -= len(self._read[name].pop(int(index), b""))

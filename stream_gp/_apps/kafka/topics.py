@@ -1,17 +1,28 @@
-"""The service's four topics: their names, their settings, and what we cannot work with."""
+"""The service's five topics: their names, their settings, and what we cannot work with."""
 
+import logging
 import re
 from typing import NamedTuple
 
-from stream_gp._apps.kafka.client import Cluster, Layout, Topic
+from stream_gp._apps.kafka.client import MAX_SENT_BYTES, Cluster, Layout, Topic
 from stream_gp._apps.kafka.errors import Halt
 from stream_gp._apps.kafka.settings import KafkaSettings
 from stream_gp._base.settings import SettingsError
 from stream_gp._io.json.sizes import MAX_RECORD_BYTES
 
+log = logging.getLogger(__name__)
+
 _LEAST_MESSAGE_BYTES = 1 << 16
-# The broker's own limit of 1 MB would refuse legal bags. The rest is for a key and headers.
-_INPUT = {"max.message.bytes": str(MAX_RECORD_BYTES + (16 << 10))}
+_LEAST_RETENTION_SECONDS = 600
+_HEADER_BYTES = 16 << 10
+_INPUT = {
+    # The broker's own limit of 1 MB would refuse legal bags.
+    "max.message.bytes": str(MAX_RECORD_BYTES + _HEADER_BYTES),
+    # By size, since Kafka counts time from a record's own stamp and would delete a backfill unread.
+    "retention.ms": "-1",
+    "retention.bytes": str(100 << 30),
+}
+_WIDE = {"max.message.bytes": str(MAX_SENT_BYTES)}
 _STATE = {
     # A restore reads all that is not yet compacted, and the open segment never is.
     "segment.ms": "120000",
@@ -28,6 +39,7 @@ class Topics(NamedTuple):
     rejected: Topic
     state: Topic
     group: str
+    events: Topic | None = None  # None if the cluster refuses it
 
     def command(self, verb: str) -> str:
         """A `model` command on these topics, to quote in a message."""
@@ -50,7 +62,20 @@ def open_input(cluster: Cluster, settings: KafkaSettings) -> Topic:
 
 
 def open_rejected(cluster: Cluster, source: Topic) -> Topic:
-    return _open(cluster, f"{source.name}.rejected", source.partitions, "delete", {})
+    """Wide enough for any record of the input, unless its owner has chosen a limit."""
+    topic = _open(cluster, f"{source.name}.rejected", source.partitions, "delete", _WIDE)
+    needed = min(int(source.config["max.message.bytes"]) + _HEADER_BYTES, MAX_SENT_BYTES)
+    if "max.message.bytes" not in topic.chosen:
+        for size in (MAX_SENT_BYTES, needed):
+            wider = {"max.message.bytes": str(size)}
+            if int(topic.config["max.message.bytes"]) >= size:
+                break
+            if cluster.configure(topic.name, wider):
+                return topic._replace(config=topic.config | wider)
+    if topic.max_bytes < source.max_bytes:
+        text = "the largest rejected records will be cut: set max.message.bytes of %s to %d"
+        log.warning(text, topic.name, needed)
+    return topic
 
 
 def open_all(cluster: Cluster, settings: KafkaSettings, group: str) -> Topics:
@@ -65,7 +90,21 @@ def open_all(cluster: Cluster, settings: KafkaSettings, group: str) -> Topics:
         group,
     )
     _check(topics)
-    return topics
+    return topics._replace(events=_open_events(cluster, source))
+
+
+def _open_events(cluster: Cluster, source: Topic) -> Topic | None:
+    """Predictions matter more than events, so no trouble with this topic stops a worker."""
+    name = f"{source.name}.events"
+    try:
+        topic = _open(cluster, name, source.partitions, "delete", _WIDE)
+        _check_output(topic)
+        if not topic.writable:
+            raise Halt(f"this user may not write to {name}")
+    except Halt as error:
+        log.error("no events are published until this is mended and the worker restarts: %s", error)
+        return None
+    return topic
 
 
 def _checked(name: str) -> str:
@@ -94,16 +133,32 @@ def _open(cluster: Cluster, name: str, partitions: int, policy: str, wish: dict[
 
 
 def _check(topics: Topics) -> None:
-    source, predictions, rejected, state, _ = topics
-    for topic in (source, predictions, rejected):
-        if "compact" in topic.config["cleanup.policy"]:
-            raise _unfit(topic, "cleanup.policy", "delete", "compaction keeps one record a key")
+    source, state = topics.input, topics.state
+    _check_uncompacted(source)
+    if source.retention < _LEAST_RETENTION_SECONDS:
+        least = f"{_LEAST_RETENTION_SECONDS * 1000} or more"
+        raise _unfit(source, "retention.ms", least, "records would be deleted during a restart")
+    _check_output(topics.predictions)
+    _check_output(topics.rejected)
     if state.config["cleanup.policy"] != "compact":
         raise _unfit(state, "cleanup.policy", "compact", "retention would delete the models")
-    for topic in (predictions, rejected, state):
-        if int(topic.config["max.message.bytes"]) < _LEAST_MESSAGE_BYTES:
-            least = f"{_LEAST_MESSAGE_BYTES} or more"
-            raise _unfit(topic, "max.message.bytes", least, "our records would not fit")
+    _check_width(state)
+
+
+def _check_output(topic: Topic) -> None:
+    _check_uncompacted(topic)
+    _check_width(topic)
+
+
+def _check_uncompacted(topic: Topic) -> None:
+    if "compact" in topic.config["cleanup.policy"]:
+        raise _unfit(topic, "cleanup.policy", "delete", "compaction keeps one record a key")
+
+
+def _check_width(topic: Topic) -> None:
+    if int(topic.config["max.message.bytes"]) < _LEAST_MESSAGE_BYTES:
+        least = f"{_LEAST_MESSAGE_BYTES} or more"
+        raise _unfit(topic, "max.message.bytes", least, "our records would not fit")
 
 
 def _unfit(topic: Topic, name: str, needed: str, why: str) -> Halt:

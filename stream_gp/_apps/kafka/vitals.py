@@ -20,6 +20,7 @@ class Vitals:
         self.partitions = gauge("partitions", "Partitions being served.")
         self.topic_partitions = gauge("topic_partitions", "Partitions of the input topic.")
         self.kafka_up = gauge("kafka_up", "Whether Kafka answers.")
+        self.events_up = gauge("events_topic_up", "Whether events are being published.")
         self.healthy = gauge("healthy", "Whether /healthz passes.")
         self.held = gauge("memory_held_bytes", "What the models and the waiting bags take.")
         self.budget = gauge("memory_budget_bytes", "--max-memory-mb, in bytes.")

@@ -12,13 +12,13 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from stream_gp._apps.kafka.budget import Budget
-from stream_gp._apps.kafka.claim import Claim
 from stream_gp._apps.kafka.client import Membership, Reader
 from stream_gp._apps.kafka.errors import BrokerError
 from stream_gp._apps.kafka.lookout import Lookout
-from stream_gp._apps.kafka.roster import Roster
 from stream_gp._apps.kafka.session import Session
 from stream_gp._apps.kafka.settings import WorkerSettings
+from stream_gp._apps.kafka.takeover import Takeovers
+from stream_gp._apps.kafka.task import Task
 from stream_gp._apps.kafka.vitals import Vitals
 from stream_gp._apps.monitoring import Monitor
 from stream_gp._base.settings import ModelSettings
@@ -40,6 +40,12 @@ class Worker:
         self._monitor, self._vitals = monitor, Vitals(monitor.registry)
         self._budget = Budget(settings.max_memory_mb)
         self._beat = time.monotonic()
+        self._tasks: dict[int, Task] = {}
+
+    def partition_of(self, key: bytes) -> int | None:
+        """The partition on which this worker holds a key. Any thread may ask."""
+        tasks = self._tasks.copy().items()
+        return next((n for n, task in tasks if key in task.partition.pipeline.models), None)
 
     def run(self, stop: threading.Event) -> None:
         """Serve until `stop` is set, and then store everything."""
@@ -51,11 +57,10 @@ class Worker:
             self._member = stack.enter_context(closing(member))
             self._threads = stack.enter_context(ThreadPoolExecutor(_THREADS))
             self._lookout = Lookout(session, self._threads)
-            self._roster = Roster(session, member, budget, self._model)
-            self._claims: dict[int, Claim] = {}
+            self._takeovers = Takeovers(session, member, budget, self._model)
             stack.callback(self._abandon)
             self._publish_vitals()
-            while not stop.is_set() or self._claims:
+            while not stop.is_set() or self._tasks:
                 self._round(stop.is_set())
 
     def _round(self, stopping: bool) -> None:
@@ -71,15 +76,15 @@ class Worker:
 
     def _follow_group(self, stopping: bool) -> None:
         leases = self._member.leases or {}
-        for number, claim in self._claims.items():
-            claim.leaving |= stopping or leases.get(number) is not claim.lease
-        if taken := self._roster.attend(self._threads, self._claims.keys(), stopping):
+        for number, task in self._tasks.items():
+            task.leaving |= stopping or leases.get(number) is not task.lease
+        if taken := self._takeovers.attend(self._threads, self._tasks.keys(), stopping):
             partition, seconds = taken.partition, taken.seconds
-            number, source = partition.number, self._session.topics.input.name
-            cursor = self._feed.add(source, number, partition.offset)
-            claim = Claim(taken, cursor, self._settings.snapshot_interval)
+            number, source = partition.number, self._session.topics.input
+            cursor = self._feed.add(source.name, number, partition.offset)
+            task = Task(taken, cursor, self._settings.snapshot_interval, source.retention)
             self._monitor.attach(number, partition.pipeline)
-            self._claims[number] = claim
+            self._tasks[number] = task
             self._member.report(number, partition.offset)
             self._vitals.restores.observe(seconds)
             facts = {"offset": partition.offset, "models": len(partition.pipeline.models)}
@@ -87,9 +92,9 @@ class Worker:
 
     def _fetch(self) -> None:
         """Wait for records or for a thread, unless there is work."""
-        claims = self._claims.values()
-        working = any(claim.has_work for claim in claims) and self._may_process()
-        jobs: list[Future[Any] | None] = [self._roster.running, *(c.commit for c in claims)]
+        tasks = self._tasks.values()
+        working = any(task.has_work for task in tasks) and self._may_process()
+        jobs: list[Future[Any] | None] = [self._takeovers.running, *(t.commit for t in tasks)]
         running = [job for job in jobs if job]
         if running and not working:
             wait(running, _GLANCE_SECONDS, FIRST_COMPLETED)
@@ -97,85 +102,87 @@ class Worker:
             self._feed.fetch(0 if working or running else _ROUND_SECONDS)
         except BrokerError as error:
             log.warning("%s", error)
-            for claim in claims:
-                claim.failed = True
+            for task in tasks:
+                task.failed = True
 
     def _may_process(self) -> bool:
-        outputs = sum(claim.partition.output_bytes for claim in self._claims.values())
+        outputs = sum(task.partition.output_bytes for task in self._tasks.values())
         return outputs <= self._budget.batch_bytes and self._headroom() >= 0
 
     def _headroom(self) -> float:
-        return min(self._budget.headroom(), self._roster.headroom()) if self._budget.settled else -1
+        return (
+            min(self._budget.headroom(), self._takeovers.headroom()) if self._budget.settled else -1
+        )
 
     def _process(self) -> None:
         budget = self._budget
         self._ration()
-        working = [c for c in self._claims.values() if c.has_work and not c.partition.request]
-        for claim in sorted(working, key=lambda claim: claim.worked):
+        working = [t for t in self._tasks.values() if t.has_work and not t.partition.request]
+        for task in sorted(working, key=lambda task: task.worked):
             if not self._may_process():
                 return
-            grown = claim.work(_ROUND_SECONDS / len(working), self._headroom(), budget.batch_bytes)
+            grown = task.work(_ROUND_SECONDS / len(working), self._headroom(), budget.batch_bytes)
             budget.held += grown
-            self._roster.grown += grown
+            self._takeovers.grown += grown
 
     def _ration(self) -> None:
         """Step until memory is within the budget. A pipeline that is being committed must wait."""
-        budget, claims = self._budget, self._claims.values()
+        budget, tasks = self._budget, self._tasks.values()
         while True:
-            obeyed = [claim.obey(budget.ration) for claim in claims]
-            budget.held = sum(claim.nbytes for claim in claims)
+            obeyed = [task.obey(budget.ration) for task in tasks]
+            budget.held = sum(task.nbytes for task in tasks)
             if not (all(obeyed) and budget.adjust()):
                 return
 
     def _start_commits(self) -> None:
-        claims = list(self._claims.values())
+        tasks = list(self._tasks.values())
         cramped = not self._may_process()
-        for claim in claims:
-            if claim.commit:
+        for task in tasks:
+            if task.commit:
                 continue
-            snapshot = claim.wants_snapshot()
-            if claim.failed or (claim.leaving and not snapshot):
-                self._drop(claim)
-            elif snapshot and not (claim.is_large() and any(c.writing_large for c in claims)):
-                claim.start_commit(self._threads, snapshot=True)
-            elif claim.is_due(cramped) and not claim.partition.must_snapshot:
-                claim.start_commit(self._threads, snapshot=False)
+            snapshot = task.wants_snapshot(cramped)
+            if task.failed or (task.leaving and not snapshot):
+                self._drop(task)
+            elif snapshot and not (task.is_large() and any(t.writing_large for t in tasks)):
+                task.start_commit(self._threads, snapshot=True)
+            elif task.is_due(cramped) and not task.partition.must_snapshot:
+                task.start_commit(self._threads, snapshot=False)
 
     def _finish_commits(self) -> None:
-        for number, claim in self._claims.items():
-            self._monitor.set_lag(number, claim.cursor.lag)
-            if not (claim.commit and claim.commit.done()):
+        for number, task in self._tasks.items():
+            self._monitor.set_lag(number, task.cursor.lag)
+            if not (task.commit and task.commit.done()):
                 continue
             try:
-                latencies, written = claim.finish_commit(claim.commit)
+                latencies, written = task.finish_commit(task.commit)
             except BrokerError as error:
                 log.warning("%s", error, extra={"partition": number})
                 self._vitals.failures.inc()
-                claim.failed = True
+                task.failed = True
                 continue
-            self._roster.succeeded(number)
+            self._takeovers.succeeded(number)
             self._vitals.state_bytes.inc(written)
             self._monitor.committed(number, latencies)
-            self._member.report(number, claim.partition.offset)
+            self._member.report(number, task.partition.offset)
 
-    def _drop(self, claim: Claim) -> None:
-        number = claim.partition.number
-        del self._claims[number]
-        claim.writer.close()
-        self._feed.remove(claim.cursor)
+    def _drop(self, task: Task) -> None:
+        number = task.partition.number
+        del self._tasks[number]
+        task.writer.close()
+        self._feed.remove(task.cursor)
         self._monitor.drop(number)
-        if claim.failed:
-            self._roster.failed(number)
+        if task.failed:
+            self._takeovers.failed(number)
         log.info("released", extra={"partition": number})
 
     def _abandon(self) -> None:
-        for claim in list(self._claims.values()):
-            self._drop(claim)
-        self._roster.close()
+        for task in list(self._tasks.values()):
+            self._drop(task)
+        self._takeovers.close()
 
     def _silence(self) -> float:
         """The longest time for which a partition's leader has not answered."""
-        heard = (claim.cursor.heard for claim in list(self._claims.values()))
+        heard = (task.cursor.heard for task in list(self._tasks.values()))
         return self._beat - min(heard, default=self._beat)
 
     def _is_connected(self) -> bool:
@@ -184,7 +191,7 @@ class Worker:
     def _is_ready(self) -> bool:
         """With no partition, it is ready only as a standby, once others have them all."""
         leases = self._member.leases
-        if leases is None or leases.keys() != self._claims.keys():
+        if leases is None or leases.keys() != self._tasks.keys():
             return False
         return self._is_connected() and (bool(leases) or self._lookout.all_assigned)
 
@@ -196,9 +203,9 @@ class Worker:
         if self._lookout.trouble or now - self._lookout.reachable_since < patience:
             return True
         longest = self._session.settings.transaction_timeout + patience
-        hung = any(c.commit and now - c.started > longest for c in list(self._claims.values()))
+        hung = any(t.commit and now - t.started > longest for t in list(self._tasks.values()))
         outside = self._member.overdue() > patience
-        return not (hung or outside or self._silence() > patience or self._roster.is_stuck())
+        return not (hung or outside or self._silence() > patience or self._takeovers.is_stuck())
 
     def _describe(self, stopping: bool) -> None:
         if stopping:
@@ -213,8 +220,9 @@ class Worker:
     def _publish_vitals(self) -> None:
         vitals, budget = self._vitals, self._budget
         self._monitor.ready, self._monitor.healthy = self._is_ready, self._is_healthy
-        vitals.partitions.set_function(lambda: len(self._claims))
+        vitals.partitions.set_function(lambda: len(self._tasks))
         vitals.topic_partitions.set(self._session.topics.input.partitions)
+        vitals.events_up.set(self._session.topics.events is not None)
         vitals.kafka_up.set_function(self._is_connected)
         vitals.healthy.set_function(self._is_healthy)
         vitals.held.set_function(lambda: budget.held + budget.incoming)

@@ -103,6 +103,7 @@ def test_of_two_copies_recovery_keeps_the_one_with_more_labels(site, capsys, tra
     site.run("model", "recover")
     labels = reference.pipeline.labels(b"a")
     assert f"gives way to partition {trained}'s, with {labels}" in capsys.readouterr().out
+    assert site.backups() == [Reference().process(site.sent[400:]).pipeline.export(b"a")]
     until((worker := site.serve()).ready)
     assert series(worker.metrics(), "stream_gp_cumulative_mistakes") == reference.mistakes()
 
@@ -129,8 +130,19 @@ def test_changed_model_settings(site, records):
     assert "--seed: 0 -> 1" in message and "model reset --all" in message
     site.run("model", "reset", "--all")
     reference = Reference().process(site.sent)
+    assert set(site.backups()) == {reference.pipeline.export(key) for key in (b"a", b"b")}
     reference.pipeline = Reference(seed=1).pipeline
     carry_on(site, records, reference, seed=1)
+
+
+@pytest.mark.parametrize("command", [["reset", "--all"], ["recover"]])
+def test_no_command_rewrites_the_state_under_a_running_worker(site, records, command):
+    site.drain(worker := site.serve())
+    with pytest.raises(SystemExit, match="1 running worker"):
+        site.run("model", *command)
+    site.send(records, 100)
+    site.assert_exact(worker)
+    assert series(worker.metrics(), "stream_gp_transactions_failed_total") == {None: 0}
 
 
 def test_added_partitions_stop_the_worker_and_recovery_moves_the_models(site, records, capsys):

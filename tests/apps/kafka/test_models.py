@@ -6,6 +6,7 @@ import pytest
 
 import stream_gp
 from stream_gp import datasets
+from stream_gp._apps.kafka import requests
 from stream_gp._apps.kafka.client import default_partition
 from stream_gp._apps.kafka.requests import MARKER
 from tests.support.service import Reference, feed, tracked_feed
@@ -62,6 +63,49 @@ def test_seed_and_reset_keep_their_place_among_the_records_through_a_crash(site,
     assert capsys.readouterr().out == "Seeded 'a'.\nReset 'b'.\n"
     live = {record.key: record.value for record in site.read(site.state)}
     assert not any(value for key, value in live.items() if key.startswith(b"request/"))
+
+
+def test_what_a_seed_or_a_reset_replaces_is_saved_with_its_backlog(site, saved, capsys):
+    site.create()
+    records = feed(["a", "../b"])
+    site.send(records, 300)
+    site.drain(worker := site.serve())
+    worker.stop()
+    site.send(records, 300)
+    site.run("model", "seed", saved, "--key=a", "--wait=0")
+    site.run("model", "reset", "--key=../b", "--wait=0")
+    reference = Reference().process(site.sent).pipeline
+    assert site.backups() == [reference.export(b"a"), reference.export(b"../b")]
+    said = capsys.readouterr().err
+    assert all(str(path) in said for path in site.folder.glob("backups/*"))
+
+
+def test_a_record_that_comes_while_a_model_is_saved_is_in_the_file(site, monkeypatch):
+    site.create()
+    records, submit = feed(), requests.submit
+    site.send(records, 100)
+    site.drain(site.serve())
+    monkeypatch.setattr(requests, "submit", lambda *a: site.send(records, 50) or submit(*a))
+    site.run("model", "reset", "--key=a", "--wait=120")
+    assert site.backups() == [Reference().process(site.sent).pipeline.export(b"a")]
+
+
+def test_nothing_is_dropped_that_cannot_be_saved(site, saved):
+    site.create()
+    site.send(feed(), 100)
+    site.drain(worker := site.serve())
+    worker.stop()
+    for command in (["seed", saved, "--key=a"], ["reset", "--key=a"], ["reset", "--all"]):
+        with pytest.raises(SystemExit, match="give another --backup-dir"):
+            site.run("model", *command, "--backup-dir", saved)
+    site.assert_exact(site.serve())
+
+
+def test_export_overwrites_no_file_of_another_kind(site, tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(SystemExit, match="not overwritten"):
+        site.run("model", "export", notes)
+    assert notes.read_text() == "mine"
 
 
 def test_a_seed_waits_for_the_first_worker(site, saved, capsys):

@@ -1,6 +1,8 @@
 import json
 from contextlib import closing
 
+import pytest
+
 from stream_gp._apps.kafka.client import Output, Writer
 from tests.support.service import feed
 from tests.support.workers import series
@@ -70,13 +72,26 @@ def test_a_header_whose_name_is_not_utf8_stops_nothing(site):
     assert rejected(site)[0].headers[0] == ("caf\ufffd", b"7")
 
 
-def test_what_would_no_longer_fit_is_cut_short_and_says_so(site):
-    site.create()
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_large_records_are_rejected_whole(site, upgraded):
+    if upgraded:
+        site.create(1, ".rejected")  # with the broker's limit of 1 MB
+    site.drain(worker := site.serve())
+    values = [b"x" * 2_000_000, b"y" * (8 << 20)]
+    site.send((b"a", value) for value in values)
+    site.drain(worker)
+    assert [hash(record.value) for record in rejected(site)] == list(map(hash, values))
+
+
+def test_what_would_no_longer_fit_is_cut_short_and_says_so(site, caplog):
+    site.create(max_message_bytes=2 << 20)
+    site.create(1, ".rejected", max_message_bytes=1 << 20)
     nearly_the_limit = bytes(range(256)) * 4095
     site.send([(b"a", nearly_the_limit), (nearly_the_limit, b"{}")])
     site.send([(b"a", b"{}")], headers=[("padding", nearly_the_limit)])
     site.drain(site.serve())
 
+    assert "set max.message.bytes of" in caplog.text
     long_value, long_key, long_header = rejected(site)
     assert len(long_value.value) > 1_000_000 and nearly_the_limit.startswith(long_value.value)
     assert dict(long_value.headers)["stream_gp.truncated"] == b"%d" % len(nearly_the_limit)

@@ -14,8 +14,8 @@ from stream_gp._apps.kafka.settings import KafkaSettings
 from tests.support import require
 from tests.support.broker import HOW_TO_GET, Broker, available, free_port, jars
 from tests.support.prometheus import fetch
-from tests.support.service import Site, feed
-from tests.support.workers import until
+from tests.support.service import Reference, Site, feed, tracked_feed
+from tests.support.workers import until, value
 
 PASSWORD, KEY_PASSWORD = "sasl-s3cret", "key-s3cret"
 MODULES = "org.apache.kafka.common.security"
@@ -25,7 +25,7 @@ import org.apache.kafka.common.errors.PolicyViolationException;
 
 public class FewSettings implements org.apache.kafka.server.policy.CreateTopicPolicy {
     public void validate(RequestMetadata request) {
-        if (request.topic().startsWith("banned"))
+        if (request.topic().startsWith("banned") || request.topic().matches("few.*events"))
             throw new PolicyViolationException("ask your administrator");
         for (String name : request.configs().keySet())
             if (!request.topic().startsWith("__") && !name.equals("cleanup.policy"))
@@ -200,6 +200,24 @@ def test_topics_are_made_on_a_cluster_that_allows_few_settings(site, caplog):
     site.send(feed(), 100)
     site.assert_exact(worker)
     assert "cannot be set" in caplog.text
+
+
+@pytest.mark.parametrize("denied", ["policy", "WRITE", "DESCRIBE_CONFIGS", "ALL"])
+def test_a_worker_serves_though_the_cluster_refuses_the_events_topic(site, keys, caplog, denied):
+    if denied == "policy":
+        site.topic = f"few-{site.topic}"
+        site.state = f"few-{site.state}"
+    else:
+        events = admin.ResourcePattern(admin.ResourceType.TOPIC, f"{site.topic}.events")
+        operation, deny = admin.ACLOperation[denied], admin.ACLPermissionType.DENY
+        site.admin.create_acls([admin.ACL("User:robot", "*", operation, deny, events)])
+    grant(site, "TOPIC", "GROUP", "TRANSACTIONAL_ID")
+    site.settings = KafkaSettings(**login(site, keys))
+    until((worker := site.serve()).ready)
+    site.send(tracked_feed(), 300)
+    site.drain(worker)
+    assert site.predictions() == Reference().process(site.sent).predictions
+    assert "no events are published" in caplog.text and value(worker, "events_topic_up") == 0
 
 
 def test_a_topic_that_is_refused_gives_one_line_with_the_way_out(site):

@@ -1,4 +1,5 @@
 import json
+import time
 from contextlib import closing
 
 import numpy as np
@@ -9,13 +10,14 @@ from stream_gp._apps.kafka.errors import BrokerError
 from stream_gp._apps.kafka.session import connect
 from stream_gp._apps.kafka.settings import KafkaSettings
 from tests.support.service import feed
+from tests.support.workers import until
 
 
 def test_absent_topics_are_created_to_match_the_input(site):
     site.create(3)
     with connect(site.settings, site.group) as session:
-        source, predictions, rejected, state, _ = session.topics
-    assert {topic.partitions for topic in (source, predictions, rejected, state)} == {3}
+        source, predictions, rejected, state, _, events = session.topics
+    assert {topic.partitions for topic in (source, predictions, rejected, state, events)} == {3}
     assert state.config["cleanup.policy"] == "compact"
 
 
@@ -39,6 +41,7 @@ def test_output_topics_may_have_any_number_of_partitions(site):
     site.create(3)
     site.create(2, ".predictions")
     site.create(5, ".rejected")
+    site.create(2, ".events")
     site.create(4, f".{site.group}.state", cleanup_policy="compact")
     site.send(feed("abcdef"), 700)
     site.assert_exact(site.serve())
@@ -48,6 +51,7 @@ def test_output_topics_may_have_any_number_of_partitions(site):
     ("suffix", "config", "remedy"),
     [
         ("", {"cleanup.policy": "compact"}, "delete"),
+        ("", {"retention.ms": 60_000}, "600000 or more"),
         (".rejected", {"cleanup.policy": "compact"}, "delete"),
         (".{}.state", {"cleanup.policy": "delete"}, "compact"),
         (".{}.state", {"cleanup.policy": "compact,delete"}, "compact"),
@@ -90,3 +94,36 @@ def test_a_topic_that_produce_creates_takes_the_largest_bag(site, tmp_path):
     site.run("produce", tmp_path / "bag.jsonl")
     site.drain(site.serve())
     assert len(site.predictions()[None]) == 1
+
+
+MONTH_AGO = int(time.time() - 30 * 86_400) * 1000
+
+
+def await_retention(site, suffix):
+    until(lambda: site.offsets(site.topic + suffix, end=False) == site.offsets(site.topic + suffix))
+
+
+def test_the_topic_that_we_make_keeps_a_backfill_until_it_is_read(site):
+    site.drain(worker := site.serve())
+    records = feed()
+    site.send(records, 200, timestamp_ms=MONTH_AGO)
+    site.drain(worker)
+    worker.crash()
+    site.send(records, 200, timestamp_ms=MONTH_AGO)
+    site.create(1, ".canary")
+    site.send(feed(), 1, topic=f"{site.topic}.canary", timestamp_ms=MONTH_AGO)
+    await_retention(site, ".canary")
+    site.assert_exact(site.serve())
+
+
+def test_what_was_learned_from_a_backfill_survives_a_crash_on_a_topic_that_deletes_it(site):
+    site.create()
+    site.drain(worker := site.serve())
+    records = feed()
+    site.send(records, 1)  # holds off the retention check until the worker has read the rest
+    site.send(records, 200, timestamp_ms=MONTH_AGO)
+    site.drain(worker)
+    worker.crash()
+    site.admin.delete_records(site.offsets(site.topic))
+    site.send(records, 200)
+    site.assert_exact(site.serve())

@@ -22,6 +22,7 @@ from kafka.record.util import decode_varint
 from stream_gp._apps.kafka.errors import Halt
 
 MAX_RECORD_BYTES = 16 << 20  # of a longer record, only this much is read
+MAX_SENT_BYTES = MAX_RECORD_BYTES + (64 << 10)  # such a record, and the headers of its rejection
 _RUN_BYTES = 64 << 10  # parsed at a time: taking turns record by record with the model is slower
 _MAX_HEADERS = 1000
 _LENGTH_BYTES = 5  # the most that a record's length takes; every record is longer

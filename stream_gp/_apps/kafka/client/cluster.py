@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from kafka import KafkaAdminClient, TopicPartition, errors
+from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition, errors
 from kafka.admin import ConfigResource
 
-from stream_gp._apps.kafka.client.batches import MAX_RECORD_BYTES
+from stream_gp._apps.kafka.client.batches import MAX_SENT_BYTES
 from stream_gp._apps.kafka.client.connection import connect, translated, within
 from stream_gp._apps.kafka.errors import Halt
 from stream_gp._apps.kafka.settings import KafkaSettings
@@ -36,16 +36,29 @@ class Layout(NamedTuple):
     config: dict[str, str]
 
 
+class Committed(NamedTuple):
+    offset: int
+    note: str
+
+
 class Topic(NamedTuple):
     name: str
     id: str  # a topic that is deleted and made again has another
     partitions: int
     config: dict[str, str]
+    chosen: frozenset[str] = frozenset()  # the settings that are not the broker's defaults
+    writable: bool = True  # by this user, as far as the broker says
+
+    @property
+    def retention(self) -> float:
+        """In seconds, which Kafka counts from a record's own time stamp."""
+        milliseconds = int(self.config.get("retention.ms") or -1)
+        return milliseconds / 1000 if milliseconds >= 0 else float("inf")
 
     @property
     def max_bytes(self) -> int:
         """The size of the largest record that we may send, less room for its framing."""
-        return min(int(self.config["max.message.bytes"]), MAX_RECORD_BYTES) - 1024
+        return min(int(self.config["max.message.bytes"]), MAX_SENT_BYTES) - 1024
 
     def has_replaced(self, former_id: str) -> bool:
         """Some brokers give no ids, and start to when they are upgraded."""
@@ -88,10 +101,19 @@ class Cluster:
             f"partition(s) and {needs}"
         )
 
+    def configure(self, name: str, config: dict[str, str]) -> bool:
+        """Change some of a topic's settings, and say whether the cluster allowed it."""
+        changes = [ConfigResource("topic", name, config)]
+        alter = functools.partial(self._admin.alter_configs, changes, raise_on_unknown=False)
+        return bool(self._ask(f"configure topic {name}", alter)["topic"][name] == "OK")
+
+    def members(self, group: str) -> list[Any]:
+        found = self._ask(f"describe group {group}", self._admin.describe_groups, [group])[group]
+        return list(found["members"])
+
     def assigned(self, group: str) -> int:
         """How many partitions the members of a group hold between them."""
-        found = self._ask(f"describe group {group}", self._admin.describe_groups, [group])[group]
-        shares = (member["member_assignment"] or {} for member in found["members"])
+        shares = (member["member_assignment"] or {} for member in self.members(group))
         topics = (topic for share in shares for topic in share.get("assigned_partitions", ()))
         return sum(len(topic["partitions"]) for topic in topics)
 
@@ -99,9 +121,30 @@ class Cluster:
         self._ask(f"add partitions to {name}", self._admin.create_partitions, {name: partitions})
 
     def group_offset(self, group: str, topic: str, partition: int) -> int | None:
+        found = self.group_offsets(group).get((topic, partition))
+        return found.offset if found else None
+
+    def group_offsets(self, group: str) -> dict[tuple[str, int], Committed]:
         offsets = self._ask(f"read group {group}", self._admin.list_group_offsets, group)[group]
-        found = offsets.get(TopicPartition(topic, partition))
-        return found.offset if found and found.offset >= 0 else None
+        return {
+            (place.topic, place.partition): Committed(found.offset, found.metadata or "")
+            for place, found in offsets.items()
+            if found.offset >= 0
+        }
+
+    def set_group_offsets(self, group: str, offsets: dict[tuple[str, int], int], note: str) -> None:
+        """Kafka allows it only while the group has no members."""
+        entries = {
+            TopicPartition(*place): OffsetAndMetadata(offset, note, -1)
+            for place, offset in offsets.items()
+        }
+
+        def alter() -> None:
+            for error in self._admin.alter_group_offsets(group, entries).values():
+                if error is not errors.NoError:
+                    raise error()
+
+        self._ask(f"set the offsets of group {group}", alter)
 
     def _ask(self, doing: str, call: Callable[..., T], *arguments: Any) -> T:
         deadline = time.monotonic() + self._timeout
@@ -145,7 +188,16 @@ class Cluster:
         if not entries:  # the client drops the error
             raise errors.TopicAuthorizationFailedError("DescribeConfigs")
         config = {key: entry["value"] for key, entry in entries.items()}
-        return Topic(name, str(topic.get("topic_id") or ""), len(topic["partitions"]), config)
+        chosen = {k for k, e in entries.items() if e["config_source"] == "DYNAMIC_TOPIC_CONFIG"}
+        rights = topic.get("authorized_operations")
+        return Topic(
+            name,
+            str(topic.get("topic_id") or ""),
+            len(topic["partitions"]),
+            config,
+            frozenset(chosen),
+            writable=not rights or "WRITE" in rights,
+        )
 
 
 def _soon(ask: Callable[..., T], *arguments: Any) -> T:

@@ -14,6 +14,7 @@ from stream_gp._apps.kafka.settings import KafkaSettings
 
 _WAIT_SECONDS = 0.1
 _BATCH_RECORDS, _BATCH_BYTES = 5000, 4 << 20
+_NEVER = 1 << 62
 _FETCH_BYTES = 8 << 20  # from one broker at a time
 
 
@@ -29,6 +30,7 @@ class Cursor:
     def __init__(self, topic: str, number: int, offset: int) -> None:
         self.partition = TopicPartition(topic, number)
         self.offset = self.end = offset
+        self.oldest = _NEVER  # the least time stamp given since `forget_stamps`
         self.fetched: deque[Fetched] = deque()
         self.heard = time.monotonic()  # when the broker last answered, or did not have to
 
@@ -41,9 +43,14 @@ class Cursor:
             for record in self.fetched[0].records:
                 if record.offset >= self.offset:  # a fetch starts with a whole batch
                     self.offset = record.offset + 1
+                    if 0 <= record.timestamp < self.oldest:
+                        self.oldest = record.timestamp
                     yield record
             self.offset = max(self.offset, self.fetched.popleft().next_fetch_offset)
             self.heard = time.monotonic()
+
+    def forget_stamps(self) -> None:
+        self.oldest = _NEVER
 
     def take(self) -> Batch:
         """A few megabytes of the records at most, and often none."""

@@ -8,7 +8,7 @@ from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 from kafka.partitioner import murmur2
 from kafka.serializer import Serializer
 
-from stream_gp._apps.kafka.client.batches import MAX_RECORD_BYTES
+from stream_gp._apps.kafka.client.batches import MAX_SENT_BYTES
 from stream_gp._apps.kafka.client.connection import SMALL_CLUSTER, connect, translated, within
 from stream_gp._apps.kafka.settings import KafkaSettings
 
@@ -35,7 +35,7 @@ class Writer:
     """With a transactional id, making one fences every earlier writer of that id.
 
     Close it after any error: the client carries an aborted transaction's state into the next.
-    `packed` is several times quicker, but needs topics that take batches of 64 KiB.
+    `packed` makes a worker about 1.4 times as fast, but needs topics that take batches of 64 KiB.
     """
 
     def __init__(
@@ -51,7 +51,7 @@ class Writer:
             max_block_ms=int(settings.timeout * 1000),
             metrics_enabled=False,
             key_serializer=_Keys(),
-            max_request_size=MAX_RECORD_BYTES,
+            max_request_size=MAX_SENT_BYTES,
             batch_size=60_000,
             linger_ms=50,  # a flush ends it
             # A transaction that closely follows another must retry while the broker ends the first.
@@ -79,17 +79,19 @@ class Writer:
         outputs: Iterable[Output],
         offsets: Mapping[tuple[str, int], int] | None = None,
         group: Any = None,
+        note: str = "",
     ) -> None:
         """Publish all of the records, and a group's offsets, or nothing.
 
         After an error, either may have happened. `group` is a name, or a consumer's metadata.
+        `note` is stored with each offset.
         """
         with translated("commit"):
             self._producer.begin_transaction()
             self.send(outputs)
             if offsets:
                 entries = {
-                    TopicPartition(*partition): OffsetAndMetadata(offset, "", -1)
+                    TopicPartition(*partition): OffsetAndMetadata(offset, note, -1)
                     for partition, offset in offsets.items()
                 }
                 within(self._timeout, self._producer.send_offsets_to_transaction, entries, group)

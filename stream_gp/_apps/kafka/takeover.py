@@ -35,7 +35,7 @@ class _NoRoomError(Exception):
     """The partition does not fit in the budget beside those that are being served."""
 
 
-class Roster:
+class Takeovers:
     def __init__(
         self, session: Session, member: Membership, budget: Budget, model: ModelSettings
     ) -> None:

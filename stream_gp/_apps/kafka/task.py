@@ -4,22 +4,23 @@ import time
 from concurrent.futures import Executor, Future
 
 from stream_gp._apps.kafka.client import Cursor
-from stream_gp._apps.kafka.roster import Taken
+from stream_gp._apps.kafka.takeover import Taken
 from stream_gp._engine import MemoryLimits
 
 _TRANSACTION_SECONDS = 0.8  # of work on a backlog between two commits
 _SNAPSHOT_SHARE = 0.1  # of the time, at most, however large the models are
-_STATE_PER_INPUT = 1.5  # bytes of state that a byte of input pays for
-_MOST_CREDIT = 16 << 20  # bytes of state that can be paid for in advance
-_MOST_SECONDS = 600  # after which a snapshot is taken though the input has not paid for it
+_STATE_PER_INPUT = 1.5  # the most bytes of state to write for each byte of input
+_MOST_CREDIT = 16 << 20  # the most of that allowance that can be saved up
+_MOST_SECONDS = 600  # between snapshots, whatever the allowance
+_RETENTION_SHARE = 0.5  # of the input's retention, after which a record must be in a snapshot
 _MOST_UNSAVED_BYTES = 128 << 20  # so that a snapshot fits well within a transaction's time
 _LARGE_BYTES = 4 << 20  # snapshots above this take turns, since each holds memory
 
 
-class Claim:
+class Task:
     """While `commit` is under way, the partition belongs to the thread that runs it."""
 
-    def __init__(self, taken: Taken, cursor: Cursor, interval: float) -> None:
+    def __init__(self, taken: Taken, cursor: Cursor, interval: float, retention: float) -> None:
         self.partition, self.writer, self.lease, _ = taken
         self.cursor = cursor
         self.commit: Future[None] | None = None
@@ -31,6 +32,7 @@ class Claim:
         self.worked = self.started = now  # when it last took records, and began a commit
         self._opened = self._snapshot_at = now  # the transaction's first record; the last snapshot
         self._interval = self._pause = interval
+        self._retention = retention
         self._records = self._written = 0  # as the commit began
         self._credit = 0.0
 
@@ -63,14 +65,18 @@ class Claim:
         old = time.monotonic() > self._opened + _TRANSACTION_SECONDS
         return old or cramped or partition.request is not None or not self.has_work
 
-    def wants_snapshot(self) -> bool:
-        """A replay covers for a snapshot that is put off, so input must pay for each one."""
+    def wants_snapshot(self, cramped: bool) -> bool:
+        """Snapshots wait, to keep state writes under 1.5 times the input. A replay covers them."""
         partition = self.partition
+        # A replay cannot cover for records that Kafka may delete soon, as it does a backfill's.
+        expiring = time.time() - self.cursor.oldest / 1000 > _RETENTION_SHARE * self._retention
+        if expiring and (partition.offset == partition.committed_offset or self.is_due(cramped)):
+            partition.must_snapshot |= partition.offset != partition.snapshot_offset
         if partition.must_snapshot or partition.offset == partition.snapshot_offset:
             return partition.must_snapshot
         age = time.monotonic() - self._snapshot_at
-        paid = self._balance() >= 0 or age > _MOST_SECONDS
-        if self.leaving or (age >= self._pause and paid):
+        allowed = self._balance() >= 0 or age > _MOST_SECONDS
+        if self.leaving or (age >= self._pause and allowed):
             return True
         return self.is_due(cramped=False) and self.is_large(_MOST_UNSAVED_BYTES)
 
@@ -82,6 +88,8 @@ class Claim:
         self._records, self._written = self.partition.records, self.partition.written_bytes
         self.started = time.monotonic()
         self.writing_large = snapshot and self.is_large()
+        if snapshot and self.partition.offset == self.cursor.offset:
+            self.cursor.forget_stamps()
         self.commit = threads.submit(self._commit, snapshot)
 
     def finish_commit(self, done: Future[None]) -> tuple[list[float], int]:
