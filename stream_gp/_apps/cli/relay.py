@@ -30,7 +30,7 @@ def relay(
     ],
     group: Annotated[
         str | None,
-        typer.Option(help="The relays' consumer group.", show_default="stream-gp-relay.TOPIC"),
+        typer.Option(help="The relays' consumer group.", show_default="stream-gp-relay.TOPIC:KEY"),
     ] = None,
     mounting: Annotated[
         list[str] | None,
@@ -49,14 +49,16 @@ def relay(
     Start more relays with the same options to share the partitions.
     """
     from stream_gp._apps.monitoring import Probes, serve_http
-    from stream_gp._apps.relay.relay import Relay, Route
+    from stream_gp._apps.relay.relay import Relay
+    from stream_gp._apps.relay.route import Route
     from stream_gp._apps.relay.translator import Translator
     from stream_gp._io.ros.avro import Avro
     from stream_gp._io.ros.readings import Mountings
 
-    group = group or f"stream-gp-relay.{kafka.topic}"
+    former = None if group else f"stream-gp-relay.{kafka.topic}"
+    group = group or f"{former}:{settings.key or 'default'}"
     key = key_named(settings.key) if settings.key else None
-    route = Route(sorted(set(sources)), key, group, process.session_timeout)
+    route = Route(sorted(set(sources)), key, group, process.session_timeout, settings.start, former)
     translator = Translator(
         settings, Mountings(mounting), Avro(avro_schema) if avro_schema else None
     )

@@ -4,19 +4,21 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import dataclass
 
-from stream_gp._apps.kafka.client import Cluster, Reader, Writer
+from stream_gp._apps.kafka.client import Cluster, Reader, Topic, Writer
 from stream_gp._apps.kafka.client.subscription import Place, Share, Subscription
 from stream_gp._apps.kafka.errors import BrokerError, Halt
 from stream_gp._apps.kafka.settings import KafkaSettings
 from stream_gp._apps.kafka.topics import open_input, open_rejected
 from stream_gp._apps.monitoring import Probes
+from stream_gp._apps.relay import progress
 from stream_gp._apps.relay.inlet import Destination, Inlet, Relayed
 from stream_gp._apps.relay.merge import in_order
 from stream_gp._apps.relay.metrics import Metrics
+from stream_gp._apps.relay.resume import Resumption
+from stream_gp._apps.relay.route import Route
 from stream_gp._apps.relay.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -26,14 +28,6 @@ _FETCH_SECONDS = 0.02
 _RETRY_SECONDS = 1
 _INSPECT_SECONDS = 5
 _STUCK_TIMEOUTS = 8  # no turn of the loop can spend this many on waiting for Kafka
-
-
-@dataclass(frozen=True)
-class Route:
-    sources: Sequence[str]
-    key: bytes | None
-    group: str
-    session_timeout: float
 
 
 class Relay:
@@ -51,7 +45,9 @@ class Relay:
         self._share: Share | None = None
         self._writer: Writer | None = None
         self._inlets: dict[Place, Inlet] = {}
+        self._sources: dict[str, Topic] = {}  # those of the share, as it was taken over
         self._missing: set[str] = set()
+        self._standing_by = False
         self._explained: set[tuple[str, str]] = set()
         self._beat = self._inspect_at = time.monotonic()
         self._metrics = Metrics(probes.registry, route.sources)
@@ -64,21 +60,29 @@ class Relay:
         with (
             closing(Cluster(kafka)) as self._cluster,
             closing(Reader(kafka, linger_ms=20)) as self._reader,
-            closing(
-                Subscription(kafka, route.sources, route.group, route.session_timeout)
-            ) as member,
         ):
             messages = open_input(self._cluster, kafka)
-            self._to = Destination(messages, open_rejected(self._cluster, messages), route.key)
-            try:
-                while not stop.is_set():
-                    self._beat = time.monotonic()
-                    self._attempt(lambda: self._step(member), stop)
-            finally:
-                self._drop()
+            rejected = open_rejected(self._cluster, messages)
+            self._to = Destination(messages, rejected, route.key)
+            self._check_group()
+            resumption = Resumption(self._cluster, self._reader, route, messages, rejected)
+            resumption.run(kafka.patience, stop, self._stand_by)
+            self._standing_by = False
+            member = Subscription(kafka, route.sources, route.group, route.session_timeout)
+            with closing(member):
+                try:
+                    while not stop.is_set():
+                        self._beat = time.monotonic()
+                        self._attempt(lambda: self._step(member), stop)
+                finally:
+                    self._drop()
+
+    def _stand_by(self) -> None:
+        """Ready while it waits for older relays, or a rolling update would never stop them."""
+        self._standing_by, self._beat = True, time.monotonic()
 
     def _is_ready(self) -> bool:
-        return self._share is not None
+        return self._standing_by or self._share is not None
 
     def _is_healthy(self) -> bool:
         return time.monotonic() - self._beat < _STUCK_TIMEOUTS * self._kafka.timeout
@@ -111,16 +115,35 @@ class Relay:
 
     def _inspect(self) -> None:
         """Also shows whether Kafka still answers, when there is nothing to relay."""
-        missing = {name for name in self._route.sources if not self._cluster.describe(name)}
+        self._check_group()
+        sources = {name: self._cluster.describe(name) for name in self._route.sources}
+        missing = {name for name, topic in sources.items() if not topic}
         for name in sorted(missing - self._missing):
             log.warning("topic %s does not exist; it will be relayed once it does", name)
         self._missing = missing
+        for name, taken in self._sources.items():
+            if (now := sources[name]) and now.has_replaced(taken.id):
+                self._drop()  # our offsets are another topic's
         known, topic = self._to.messages, self._cluster.describe(self._to.messages.name)
         if topic is None or topic.partitions != known.partitions:
             raise Halt(f"topic {known.name} was deleted, or has other partitions: start again")
         self._inspect_at = time.monotonic() + _INSPECT_SECONDS
 
+    def _check_group(self) -> None:
+        """Relays to two sites that shared a group would each get a part of the records."""
+        route = self._route
+        notes = {each.note for each in self._cluster.group_offsets(route.group).values()}
+        if others := {note for note in notes if note.startswith("--key ")} - {route.note}:
+            raise Halt(
+                f"the group {route.group} relays with {min(others)}, and each --key needs a group "
+                "of its own: give another --group, or none"
+            )
+
     def _take_over(self, share: Share, member: Subscription) -> None:
+        for name in {name for name, _ in share.partitions}:
+            if (topic := self._cluster.describe(name, expected=True)) is None:
+                raise BrokerError(f"topic {name} was deleted")
+            self._sources[name] = topic
         self._writer = self._fence(share) if share.partitions else None
         committed = member.committed(share.partitions)
         for place in share.partitions:
@@ -157,7 +180,10 @@ class Relay:
         assert self._writer and self._share
         if batch:
             offsets = {place: inlet.offset for place, inlet in self._inlets.items()}
-            self._writer.commit([each.output for each in batch], offsets, self._share.generation)
+            outputs, route = [each.output for each in batch], self._route
+            header = progress.header(route.group, route.site, self._sources, offsets)
+            progress.attach(outputs, header, self._to.messages, self._to.rejected)
+            self._writer.commit(outputs, offsets, self._share.generation, route.note)
         for source in self._route.sources:
             lags = [inlet.lag for inlet in self._inlets.values() if inlet.topic == source]
             self._metrics.lag.labels(source).set(sum(lags))
@@ -173,7 +199,7 @@ class Relay:
 
     def _drop(self) -> None:
         inlets, writer = self._inlets, self._writer
-        self._share, self._writer, self._inlets = None, None, {}
+        self._share, self._writer, self._inlets, self._sources = None, None, {}, {}
         if writer:
             writer.close()
         for inlet in inlets.values():

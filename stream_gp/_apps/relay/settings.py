@@ -26,6 +26,10 @@ class RelaySettings(Settings, frozen=True):
     height_band: Annotated[
         str | None, Meta(description="Cut clouds to the heights LOW,HIGH, for tracking.")
     ] = None
+    start: Annotated[
+        Literal["oldest", "newest"] | None,
+        Meta(description="Where to begin, if the relays' place in the sources is not known."),
+    ] = None
 
 
 class ProcessSettings(Settings, frozen=True):

@@ -1,72 +1,16 @@
 """`stream-gp relay` on a real broker."""
 
-import json
 import signal
-import subprocess
-import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from prometheus_client import generate_latest
 
 from stream_gp._apps.kafka.client import Writer
 from stream_gp._apps.kafka.errors import BrokerError
-from stream_gp._apps.monitoring import Probes
-from stream_gp._apps.relay.relay import Relay, Route
-from stream_gp._apps.relay.settings import RelaySettings
-from stream_gp._apps.relay.translator import Translator
-from stream_gp._io.ros.readings import Mountings
 from tests.support import ros
 from tests.support.prometheus import fetch
+from tests.support.relays import Command, Thread, messages, scans, times
 from tests.support.ros import T0
-from tests.support.workers import STREAM_GP, Process, series, until
-
-
-class Thread:
-    """A relay in this process."""
-
-    def __init__(self, site, *suffixes):
-        self.probes, self._stop = Probes(), threading.Event()
-        route = Route([site.topic + each for each in suffixes], b"depot", site.group, 6)
-        translator = Translator(RelaySettings(), Mountings([]), None)
-        relay = Relay(site.settings, route, translator, self.probes)
-        self.outcome = ThreadPoolExecutor(1).submit(relay.run, self._stop)
-        site.workers.append(self)
-
-    def total(self, name):
-        if self.outcome.done():
-            self.outcome.result()
-        return series(generate_latest(self.probes.registry).decode(), name).get(None, 0)
-
-    def close(self):
-        self._stop.set()
-        self.outcome.result(120)
-
-
-class Command(Process):
-    """`stream-gp relay`, for signals."""
-
-    def __init__(self, site, *arguments):
-        self.log = site.folder / f"relay-{len(site.workers)}.log"
-        command = [*STREAM_GP, "relay", "--metrics-port=0", *site.arguments, *arguments]
-        with self.log.open("w") as out:
-            self.process = subprocess.Popen(command, stdout=out, stderr=out)
-        site.workers.append(self)
-
-    def total(self, name):
-        return series(self.metrics(), name).get(None, 0)
-
-
-def scans(robots, steps):
-    return [(robot, ros.as_json(ros.scan(T0 + n / 10))) for n in steps for robot in robots]
-
-
-def messages(site):
-    return [json.loads(record.value) for record in site.read(site.topic)]
-
-
-def times(site, robot):
-    return [round(10 * (each["time"] - T0)) for each in messages(site) if each["robot"] == robot]
+from tests.support.workers import until
 
 
 def test_backlogs_on_several_topics_and_partitions_come_out_in_order_of_time(site):
