@@ -15,12 +15,15 @@ from prometheus_client import generate_latest
 
 from stream_gp import datasets
 from stream_gp._apps.cli import main
+from stream_gp._apps.kafka.rejected import REASON
 from stream_gp._apps.kafka.settings import KafkaSettings, WorkerSettings
 from stream_gp._apps.monitoring import Monitor
 from stream_gp._base.settings import ModelSettings
-from stream_gp._engine import Pipeline, Prediction, Refusal
+from stream_gp._engine import DroppedLabel, Pipeline, Prediction, Refusal
 from stream_gp._io.files.records import to_records
 from tests.support.workers import Process, Thread, series, until
+
+_EDITS = {"renamed", "forgotten", "edited", "dismissed", "reset"}
 
 
 def feed(keys=("a",), bags=None):
@@ -50,6 +53,14 @@ def laser_feed(keys, beams=1080, labelled=True):
         message = {"id": number, "scan": x["scan"]} | ({"label": label} if labelled else {})
         data = msgspec.json.encode(message)
         yield from ((key.encode(), data) for key in keys)
+
+
+def comparable(event):
+    """An event that no scan caused has its record's time, which a reference does not know."""
+    fields = msgspec.json.decode(event)
+    if fields["event"] == "edited" or fields.get("cause") in _EDITS:
+        fields.pop("time", None)
+    return fields
 
 
 class Site:
@@ -210,10 +221,19 @@ class Site:
         return records
 
     def predictions(self):
-        values = defaultdict(list)
-        for record in self.read(f"{self.topic}.predictions"):
-            values[record.key].append(record.value)
-        return values
+        return self._by_key("predictions", lambda record: record.value)
+
+    def events(self):
+        return self._by_key("events", lambda record: comparable(record.value))
+
+    def rejections(self):
+        return self._by_key("rejected", lambda r: (dict(r.headers)[REASON].decode(), r.value))
+
+    def _by_key(self, suffix, part):
+        parts = defaultdict(list)
+        for record in self.read(f"{self.topic}.{suffix}"):
+            parts[record.key].append(part(record))
+        return parts
 
     def assert_exact(self, *workers, reference=None):
         """The outputs and the totals equal those of one undisturbed pipeline."""
@@ -221,7 +241,8 @@ class Site:
         reference = reference or Reference().process(self.sent)
         assert reference.predictions
         assert self.predictions() == reference.predictions
-        assert len(self.read(f"{self.topic}.rejected")) == reference.refusals
+        assert self.events() == reference.events
+        assert self.rejections() == reference.rejections
 
         def totals():
             pages = [worker.metrics() for worker in workers]
@@ -234,16 +255,42 @@ class Reference:
     """One pipeline, with no Kafka."""
 
     def __init__(self, **model):
+        self._notices = []
+        self.start_afresh(**model)
+        self.forget_outputs()
+
+    def start_afresh(self, **model):
         self.pipeline = Pipeline(ModelSettings(**model))
-        self.predictions, self.refusals = defaultdict(list), 0
+        self.pipeline.listener = self._notices.append
+
+    def forget_outputs(self):
+        self.predictions, self.events, self.rejections = (defaultdict(list) for _ in range(3))
 
     def process(self, records):
         for key, value in records:
             outcome = self.pipeline.process(key, value)
             if isinstance(outcome, Prediction):
                 self.predictions[key].append(outcome.value)
-            self.refusals += isinstance(outcome, Refusal)
+            elif isinstance(outcome, Refusal):
+                self.rejections[key].append((outcome.reason, value))
+            self._collect(key)
         return self
+
+    def seed(self, key, model):
+        assert self.pipeline.seed(key, model) is None
+        self._collect(key)
+
+    def reset(self, key):
+        self.pipeline.reset(key)
+        self._collect(key)
+
+    def _collect(self, key):
+        for notice in self._notices:
+            if isinstance(notice, DroppedLabel):
+                self.rejections[notice.key].append((notice.refusal.reason, notice.value))
+            else:
+                self.events[key].append(comparable(notice.value))
+        self._notices.clear()
 
     def mistakes(self):
         monitor = Monitor()

@@ -10,7 +10,7 @@ import msgspec
 from stream_gp._apps.kafka import events, models
 from stream_gp._apps.kafka.client import Cursor, Output, Record, Topic, Writer, default_partition
 from stream_gp._apps.kafka.errors import BrokerError, Halt
-from stream_gp._apps.kafka.rejected import DETAIL, REASON
+from stream_gp._apps.kafka.rejected import DETAIL, DROPPED, REASON
 from stream_gp._apps.kafka.session import Session
 from stream_gp._engine import Refusal
 
@@ -76,7 +76,8 @@ def _caused_by(
             headers = {
                 name: (data or b"").decode(errors="replace") for name, data in record.headers
             }
-            if origin.items() <= headers.items() and ours & headers.items():
+            caused = origin.items() <= headers.items() and ours & headers.items()
+            if caused and DROPPED not in headers:  # that is a label which the edit has displaced
                 yield record, headers
 
 

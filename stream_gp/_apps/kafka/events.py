@@ -1,33 +1,27 @@
 """The records of the events topic. Their headers name the input record that caused them."""
 
-from collections.abc import Iterable
-
 import msgspec
 
-from stream_gp._apps.kafka.client import Output, Record
-from stream_gp._apps.kafka.topics import Topics
+from stream_gp._apps.kafka.client import Output, Record, Topic
+from stream_gp._base.events import DEFAULT_KEY
+from stream_gp._engine import SiteEvent
 
 GROUP = "stream_gp.group"
 PARTITION = "stream_gp.partition"
 OFFSET = "stream_gp.offset"
+ROBOT = "stream_gp.robot"  # on predictions too, so that a robot need not decode the others'
 
-_FRAMING_BYTES = 1024  # for the key and the headers
+_FRAMING_BYTES = 8 << 10  # for the key and the headers
 
 
-def outputs(topics: Topics, number: int, cause: Record, values: Iterable[bytes]) -> list[Output]:
-    """The records for the events of one input record, or none if there is no events topic."""
-    if (topic := topics.events) is None:
-        return []
-    headers = [
-        (GROUP, topics.group.encode()),
-        (PARTITION, b"%d" % number),
-        (OFFSET, b"%d" % cause.offset),
-    ]
-    partition, room = number % topic.partitions, topic.max_bytes - _FRAMING_BYTES
-    return [
-        Output(topic.name, partition, cause.key, _fitted(value, room), headers=headers)
-        for value in values
-    ]
+def output(topic: Topic, group: str, number: int, cause: Record, event: SiteEvent) -> Output:
+    """Like a prediction, it has no key if its cause had none."""
+    headers = [(GROUP, group.encode()), (PARTITION, b"%d" % number), (OFFSET, b"%d" % cause.offset)]
+    if event.robot is not None:
+        headers.append((ROBOT, event.robot.encode()))
+    key = cause.key if event.key == DEFAULT_KEY else event.key
+    value = _fitted(event.value, topic.max_bytes - _FRAMING_BYTES)
+    return Output(topic.name, number % topic.partitions, key, value, headers=headers)
 
 
 def _fitted(value: bytes, room: int) -> bytes:

@@ -6,33 +6,21 @@ import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain
 
-from stream_gp._apps.kafka import footprints, requests, stamps
+from stream_gp._apps.kafka import requests
 from stream_gp._apps.kafka.client import Cursor, Output, Record, default_partition
 from stream_gp._apps.kafka.errors import BrokerError, BugError, Halt
-from stream_gp._apps.kafka.rejected import dropped, rejection
+from stream_gp._apps.kafka.outbox import Outbox, place_of
 from stream_gp._apps.kafka.session import Session
 from stream_gp._apps.kafka.state import MANIFEST, PART, PROGRESS, Manifest, Progress, Store, digest
 from stream_gp._base.keys import key_name
 from stream_gp._base.settings import ModelSettings, SettingsError
-from stream_gp._engine import (
-    DroppedLabel,
-    MemoryLimits,
-    Notice,
-    PausedError,
-    Pipeline,
-    Prediction,
-    Refusal,
-)
+from stream_gp._engine import MemoryLimits, PausedError, Pipeline, Prediction, Refusal
 from stream_gp._storage.model_files import LEARNER_VERSION
 
 log = logging.getLogger(__name__)
 
 # Called with the bytes that a restore holds so far. It may wait, or raise to interrupt.
 Check = Callable[[int], None]
-
-ROBOT = "stream_gp.robot"  # a header, so that a robot need not decode the others' predictions
-
-_OUTPUT_BYTES = 400  # what an output takes in memory, beside its key and value
 
 
 class Partition:
@@ -47,14 +35,12 @@ class Partition:
         self.unsaved: dict[str, bytes] = {}  # parts that the pipeline takes for stored
         self.must_snapshot = True  # since a replay could not repeat what has happened
         self.request: Record | None = None  # a marker that the next transaction carries out
-        self.records = self.output_bytes = 0  # since the last transaction
+        self.records = 0  # since the last transaction
         self.read_bytes = self.written_bytes = 0  # of input and of state, in all
         self.committed_offset = self.snapshot_offset = offset
         self._session, self._topics, self._store = session, session.topics, store
-        self._predictions: list[tuple[bytes | None, Prediction, int]] = []  # with its bag's stamp
-        self._others: list[Output] = []  # rejections and events
-        self._notices: list[Notice] = []  # of the record in hand
-        pipeline.listener = self._notices.append
+        self.outbox = Outbox(session.topics, self.number)
+        pipeline.listener = self.outbox.notices.append
         self._paused: list[Record] = []  # the record that the pipeline has begun, if any
         self._warned = False
 
@@ -70,7 +56,7 @@ class Partition:
     def obey(self, limits: MemoryLimits) -> None:
         if limits != self.pipeline.limits:
             self.pipeline.limits, self.must_snapshot = limits, True
-            self._publish_notices(Record(self.offset, -1, None, None, [], 0, 0))
+            self.outbox.publish_notices(place_of(self.offset))
 
     def replay(self, end: int, check: Check = lambda _: None) -> None:
         """Process again, with no output, records whose outcomes were committed."""
@@ -80,7 +66,7 @@ class Partition:
                 check(self.pipeline.nbytes)
                 if not (record.headers and requests.is_marker(record)):
                     self._apply(record)
-                    self._notices.clear()
+                    self.outbox.notices.clear()
         self.offset = self.committed_offset = end
 
     def process(self, cursor: Cursor, deadline: float, max_bytes: float, max_output: int) -> None:
@@ -101,13 +87,12 @@ class Partition:
                 self._paused = [record]
                 break
             if isinstance(outcome, Prediction):
-                self._predictions.append((record.key, outcome, record.timestamp))
-                self.output_bytes += _OUTPUT_BYTES + len(outcome.value)
+                self.outbox.predict(record, outcome)
             elif outcome is not None:
-                self._reject(record, outcome)
-            if self._notices:
-                self._publish_notices(record)
-            full = pipeline.nbytes > max_bytes or self.output_bytes > max_output
+                self.outbox.reject(record, outcome)
+            if self.outbox.notices:
+                self.outbox.publish_notices(record)
+            full = pipeline.nbytes > max_bytes or self.outbox.nbytes > max_output
             if full or time.monotonic() > deadline:
                 break
         self.offset = self._paused[0].offset if self._paused else cursor.offset
@@ -128,26 +113,8 @@ class Partition:
             raise
         except Exception as error:
             raise BugError(self.number, self.offset) from error
-        yield from self._prediction_records()
-        yield from self._others
-        self._predictions, self._others = [], []
-        self.committed_offset, self.records, self.output_bytes = self.offset, 0, 0
-
-    def _prediction_records(self) -> list[Output]:
-        topic = self._topics.predictions
-        name, number, harmless = topic.name, self.number % topic.partitions, stamps.harmless(topic)
-        outputs = []
-        for key, prediction, stamp in self._predictions:
-            headers = None if prediction.robot is None else [(ROBOT, prediction.robot.encode())]
-            if stamp in harmless:
-                outputs.append(Output(name, number, key, prediction.value, stamp, headers))
-            else:
-                headers = [*(headers or ()), (stamps.ORIGINAL, b"%d" % stamp)]
-                outputs.append(Output(name, number, key, prediction.value, None, headers))
-        if outputs:
-            footprint = footprints.header(self._topics, self.number, self.offset)
-            outputs[-1] = outputs[-1]._replace(headers=[*(outputs[-1].headers or ()), footprint])
-        return outputs
+        yield from self.outbox.take(self.offset)
+        self.committed_offset, self.records = self.offset, 0
 
     def _apply(self, record: Record) -> Prediction | Refusal | None:
         seconds = record.timestamp / 1000 if record.timestamp >= 0 else None
@@ -161,28 +128,18 @@ class Partition:
             self.checksum = zlib.crc32(outcome.value, self.checksum)
         return outcome
 
-    def _reject(self, record: Record, refusal: Refusal) -> None:
-        topics = self._topics
-        output = rejection(topics.rejected, topics.input.name, self.number, record, refusal)
-        self._others.append(output)
-        self.output_bytes += _OUTPUT_BYTES * len(output.headers or ()) + record.size
-
-    def _publish_notices(self, cause: Record) -> None:
-        for notice in self._notices:
-            if isinstance(notice, DroppedLabel):
-                self._reject(dropped(notice, cause), notice.refusal)
-        self._notices.clear()
-
     def _state(self, snapshot: bool) -> Iterator[Output]:
         if marker := self.request:
             done, refusal = requests.carry_out(self._session, self.number, marker, self.pipeline)
             self.request = None
             self.must_snapshot |= bool(done)
             if refusal:
-                self._reject(marker, refusal)
-            self._publish_notices(marker)
+                self.outbox.reject(marker, refusal)
+            self.outbox.publish_notices(marker)
             yield from done
         if snapshot or self.must_snapshot:
+            if self._paused:  # the snapshot holds its work so far, so no replay would repeat that
+                self.outbox.publish_notices(self._paused[0])
             yield from self._snapshot()
         yield from self._store.write({PROGRESS: Progress(self.offset, self.checksum)})
 

@@ -28,7 +28,7 @@ def reset_all(session: Session, say: Say, backups: Backups) -> None:
     with _rewriting(session, say, ModelSettings()) as salvages:
         for salvage in salvages:
             for key in salvage.models:
-                backups.save(key, salvage.export(key))
+                backups.save(key, salvage.retire(key))
             salvage.models, salvage.settings = {}, {}
 
 
@@ -69,7 +69,7 @@ def _gather_keys(salvages: list[Salvage], repartitioned: bool, backups: Backups)
         name, labels = repr(key_name(key)), best.models[key].labels
         for copy in copies:
             if copy is not best:
-                backups.save(key, copy.export(key))
+                backups.save(key, copy.retire(key))
                 copy.say(
                     f"the model {name} has two copies: this one, with {copy.models[key].labels} "
                     f"labels, gives way to partition {best.number}'s, with {labels}"

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from stream_gp._apps.kafka import footprints
 from stream_gp._apps.kafka.client import Writer
+from stream_gp._apps.kafka.outbox import Outbox, place_of
 from stream_gp._apps.kafka.partition import Partition
 from stream_gp._apps.kafka.restore import settings_parts
 from stream_gp._apps.kafka.session import Session
@@ -51,7 +52,7 @@ class Salvage:
         self.settings: Parts = {}  # if there are none, the next worker's own apply
         self.models: dict[bytes, Model] = {}
         self._session, self._writer, self._kept = session, writer, session.kept(number)
-        self._fallback = settings
+        self._fallback, self._outbox = settings, Outbox(session.topics, number)
         self._store = Store(session.topics.state, number)
         self._store.read(session.reader)
         self._stored: dict[str, bytes] = {}  # the digests of the parts that need no rewriting
@@ -68,13 +69,19 @@ class Salvage:
             parts = self._intact_parts(manifest, settings)
             self._catch_up(parts, snapshot_offset, committed, manifest)
 
-    def export(self, key: bytes) -> bytes:
-        parts = (self.settings or settings_parts(self._fallback)) | self.models[key].parts
-        model = Pipeline.restore(parts).export(key)
+    def retire(self, key: bytes) -> bytes:
+        """The file of a model that is to be dropped. Its robots will leave their landmarks."""
+        settings = self.settings or settings_parts(self._fallback)
+        pipeline = Pipeline.restore(settings | self.models[key].parts)
+        model = pipeline.export(key)
         assert model is not None
+        pipeline.listener = self._outbox.notices.append
+        pipeline.reset(key)
+        self._outbox.publish_notices(place_of(self.offset))
         return model
 
     def write(self, partitions: int) -> None:
+        """With no `partitions` it is a draft, which no worker accepts and no reader sees."""
         parts = self.settings | {n: d for own in self.models.values() for n, d in own.parts.items()}
         digests = {name: digest(data) for name, data in parts.items()}
         gone = [name for name in self._store.names(PART) if name.removeprefix(PART) not in parts]
@@ -87,7 +94,8 @@ class Salvage:
             MANIFEST: manifest,
             PROGRESS: Progress(self.offset, 0),
         }
-        self._writer.commit(self._store.write(blobs))
+        outputs = self._outbox.take(self.offset) if partitions else ()
+        self._writer.commit([*self._store.write(blobs), *outputs])
         self._stored = digests
 
     def _decode(self, name: str, kind: type[T]) -> T | None:

@@ -106,7 +106,7 @@ class Worker:
                 task.failed = True
 
     def _may_process(self) -> bool:
-        outputs = sum(task.partition.output_bytes for task in self._tasks.values())
+        outputs = sum(task.partition.outbox.nbytes for task in self._tasks.values())
         return outputs <= self._budget.batch_bytes and self._headroom() >= 0
 
     def _headroom(self) -> float:

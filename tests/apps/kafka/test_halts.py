@@ -45,7 +45,7 @@ def test_a_damaged_model_costs_only_its_own_key(site, records, capsys):
     site.run("model", "recover")
     assert "the model 'a' is damaged, and starts afresh" in capsys.readouterr().out
     reference = Reference().process(site.sent)
-    reference.pipeline.reset(b"a")
+    reference.reset(b"a")
     carry_on(site, records, reference)
 
 
@@ -54,7 +54,7 @@ def test_a_key_keeps_what_it_learned_when_another_of_its_parts_is_damaged(site, 
     site.run("model", "recover")
     assert "its learning is kept" in capsys.readouterr().out
     reference = Reference().process(site.sent)
-    reference.pipeline.seed(b"a", reference.pipeline.export(b"a"))
+    reference.seed(b"a", reference.pipeline.export(b"a"))
     carry_on(site, records, reference)
 
 
@@ -131,7 +131,7 @@ def test_changed_model_settings(site, records):
     site.run("model", "reset", "--all")
     reference = Reference().process(site.sent)
     assert set(site.backups()) == {reference.pipeline.export(key) for key in (b"a", b"b")}
-    reference.pipeline = Reference(seed=1).pipeline
+    reference.start_afresh(seed=1)
     carry_on(site, records, reference, seed=1)
 
 
@@ -191,7 +191,7 @@ def test_a_deleted_state_topic_is_not_a_fresh_start(site, records, offsets_too):
     assert "its state is missing" in site.halt()
     site.run("model", "recover")
     reference = Reference().process(site.sent)
-    reference.pipeline = Reference().pipeline
+    reference.start_afresh()
     carry_on(site, records, reference)
 
 

@@ -51,10 +51,10 @@ def test_seed_and_reset_keep_their_place_among_the_records_through_a_crash(site,
     worker = site.serve()
     send()
     site.run("model", "seed", saved, "--key=a", "--wait=120")
-    reference.pipeline.seed(b"a", saved.read_bytes())
+    reference.seed(b"a", saved.read_bytes())
     send()
     site.run("model", "reset", "--key=b", "--wait=120")
-    reference.pipeline.reset(b"b")
+    reference.reset(b"b")
     send()
     site.drain(worker)
     worker.crash()
@@ -113,7 +113,7 @@ def test_a_seed_waits_for_the_first_worker(site, saved, capsys):
     assert capsys.readouterr().out.startswith("Queued")
     site.send(feed(), 100)
     reference = Reference()
-    reference.pipeline.seed(b"a", saved.read_bytes())
+    reference.seed(b"a", saved.read_bytes())
     site.assert_exact(site.serve(), reference=reference.process(site.sent))
 
 
@@ -143,7 +143,7 @@ def test_a_site_saved_by_evaluate_is_seeded_and_exported_whole(site, tmp_path):
     site.run("model", "seed", tmp_path / "site.sgp", "--key=site", "--wait=0")
     site.send(records, 200)
     reference = Reference()
-    assert reference.pipeline.seed(b"site", (tmp_path / "site.sgp").read_bytes()) is None
+    reference.seed(b"site", (tmp_path / "site.sgp").read_bytes())
     site.assert_exact(site.serve(), reference=reference.process(site.sent))
     site.run("model", "export", tmp_path / "served.sgp", "--key=site")
     assert (tmp_path / "served.sgp").read_bytes() == reference.pipeline.export(b"site")

@@ -126,8 +126,7 @@ def test_what_the_first_release_left_opens_whole(site, monkeypatch, signal):
     worker.crash()
     worker = site.serve(regions=256)
     reference = Reference(regions=256).process(site.sent[:old])
-    reference.predictions.clear()
-    reference.refusals = 0
+    reference.forget_outputs()
     site.assert_exact(worker, reference=reference.process(site.sent[old:]))
 
 
