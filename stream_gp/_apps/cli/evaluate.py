@@ -12,7 +12,7 @@ import typer
 
 from stream_gp._apps.cli.inputs import Inputs, with_inputs
 from stream_gp._apps.cli.options import with_settings
-from stream_gp._apps.cli.results import PLOT, PREDICTIONS, check_apart, lines_to
+from stream_gp._apps.cli.results import EVENTS, PLOT, PREDICTIONS, check_apart, lines_to
 from stream_gp._base.keys import key_named
 from stream_gp._base.settings import ModelSettings, read_file, resolve
 
@@ -30,6 +30,9 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     predictions: Annotated[
         Path | None, typer.Option(help="Write what `serve` would publish, as JSON Lines.")
+    ] = None,
+    events: Annotated[
+        Path | None, typer.Option(help="Write the events, such as `entered`, as JSON Lines.")
     ] = None,
     plot: Annotated[
         Path | None, typer.Option(help="Draw the mistakes and what was learned (.png, .svg, .pdf).")
@@ -49,7 +52,8 @@ def evaluate(
     from stream_gp._apps.workbench import saved
     from stream_gp._apps.workbench.experiment import Experiment
 
-    _check_outputs(inputs, {"--predictions": predictions, "--plot": plot, "--save": save})
+    outputs = {"--predictions": predictions, "--events": events, "--plot": plot, "--save": save}
+    _check_outputs(inputs, outputs)
     if key is not None and not save:
         raise ValueError("--key chooses the model for --save")
     model = saved.SavedModel(load) if load else None
@@ -72,8 +76,8 @@ def evaluate(
         wants_model=bool(save or plot),
         is_drive=bool(options.merging or options.landmark or options.label_file),
     )
-    with lines_to(predictions, PREDICTIONS) as publish:
-        outcome, pipeline = experiment.run(inputs.items(), publish)
+    with lines_to(predictions, PREDICTIONS) as publish, lines_to(events, EVENTS) as publish_event:
+        outcome, pipeline = experiment.run(inputs.items(), publish, publish_event)
         summary = outcome.summary()
         if not summary["bags"]:
             raise ValueError(f"{', '.join(inputs.files)} has no bag that can be used")
@@ -99,7 +103,7 @@ def _check_outputs(inputs: Inputs, outputs: dict[str, Path | None]) -> None:
     """Fail now, and not after a long run. The saved model may replace the loaded one."""
     from stream_gp._storage.model_files import MODEL
 
-    kinds = {"--predictions": PREDICTIONS, "--plot": PLOT, "--save": MODEL}
+    kinds = {"--predictions": PREDICTIONS, "--events": EVENTS, "--plot": PLOT, "--save": MODEL}
     given = {flag: path for flag, path in outputs.items() if path}
     sources = [*inputs.files, inputs.options.label_file, inputs.options.odometry_log]
     check_apart(given, filter(None, sources))
