@@ -5,9 +5,10 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain
+from typing import Protocol
 
 from stream_gp._apps.kafka import requests
-from stream_gp._apps.kafka.client import Cursor, Output, Record, default_partition
+from stream_gp._apps.kafka.client import Output, Record, default_partition
 from stream_gp._apps.kafka.errors import BrokerError, BugError, Halt
 from stream_gp._apps.kafka.outbox import Outbox, place_of
 from stream_gp._apps.kafka.session import Session
@@ -21,6 +22,14 @@ log = logging.getLogger(__name__)
 
 # Called with the bytes that a restore holds so far. It may wait, or raise to interrupt.
 Check = Callable[[int], None]
+
+
+class Feed(Protocol):
+    """Records that are at hand, and the offset that follows those taken."""
+
+    offset: int
+
+    def __iter__(self) -> Iterator[Record]: ...
 
 
 class Partition:
@@ -69,7 +78,7 @@ class Partition:
                     self.outbox.notices.clear()
         self.offset = self.committed_offset = end
 
-    def process(self, cursor: Cursor, deadline: float, max_bytes: float, max_output: int) -> None:
+    def process(self, cursor: Feed, deadline: float, max_bytes: float, max_output: float) -> None:
         """Take fetched records until the time is up, or the pipeline or the outputs are full."""
         pipeline, models = self.pipeline, len(self.pipeline.models)
         pipeline.context.should_pause = lambda: time.monotonic() > deadline

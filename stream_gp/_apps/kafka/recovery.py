@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 
 from stream_gp._apps.kafka.backups import Backups
 from stream_gp._apps.kafka.client import default_partition
+from stream_gp._apps.kafka.draining import drain
 from stream_gp._apps.kafka.salvage import Salvage, Say
 from stream_gp._apps.kafka.session import Session
 from stream_gp._base.keys import key_name
@@ -47,6 +48,8 @@ def _rewriting(session: Session, say: Say, settings: ModelSettings) -> Iterator[
         salvages = []
         for number in range(count):
             writer = stack.enter_context(closing(session.fence(number)))
+            if served := drain(session, writer, number, settings):
+                say(f"partition {number}: served a backlog of {served} records")
             salvages.append(Salvage(session, writer, number, say, settings))
         yield salvages
         for salvage in salvages:

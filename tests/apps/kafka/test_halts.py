@@ -165,6 +165,26 @@ def test_added_partitions_stop_the_worker_and_recovery_moves_the_models(site, re
     assert series(worker.metrics(), "stream_gp_cumulative_mistakes") == reference.mistakes()
 
 
+def test_partitions_may_be_added_under_a_backlog_and_a_running_feed(site):
+    site.create(2)
+    records = feed("abcdef")
+    site.send(records, 300)
+    site.drain(worker := site.serve())
+    worker.stop()
+    site.send(records, 300)
+    site.admin.create_partitions({site.topic: 3})
+    until(lambda: len(site.leaders(site.topic)) == 3)
+    site.reconnect()
+    site.send(records, 300)
+    site.run("model", "recover")
+    site.drain(worker := site.serve())
+    reference = Reference().process(site.sent)
+    assert series(worker.metrics(), "stream_gp_cumulative_mistakes") == reference.mistakes()
+    published = site.predictions()  # a key that has moved has its earlier ones on another partition
+    assert published.keys() == reference.predictions.keys()
+    assert all(sorted(published[key]) == sorted(own) for key, own in reference.predictions.items())
+
+
 def test_the_saved_offset_has_left_retention(site, records, capsys):
     reference = Reference().process(site.sent)
     site.send(records, 100)
