@@ -34,6 +34,10 @@ def scan(time, ranges=(1, 2), start=0.0, step=math.pi / 2, frame="laser", limits
     }
 
 
+def echoes(time, beams, **more):
+    return scan(time, [1] * len(beams), **more) | {"ranges": [{"echoes": b} for b in beams]}
+
+
 def cloud(time, points, frame="laser"):
     """Each point is padded, as drivers pad them."""
     rows = np.zeros((len(points), 5), "<f4")
@@ -80,6 +84,8 @@ def tf(time, parent, child, x=0, y=0, yaw=0, z=0, roll=0):
 
 
 def type_of(message):
+    if any(isinstance(beam, dict) for beam in message.get("ranges", ())[:1]):
+        return "sensor_msgs/msg/MultiEchoLaserScan"
     marks = {"ranges": SCAN, "point_step": CLOUD, "pose": ODOMETRY, "transforms": TF}
     return next((kind for mark, kind in marks.items() if mark in message), "std_msgs/msg/String")
 
@@ -114,6 +120,11 @@ def as_cdr(message, little_endian=True):
     store, kind = _store(), type_of(message)
     built = _built(store, kind, message)
     return bytes(store.serialize_cdr(built, kind, little_endian=little_endian))
+
+
+def as_ros1(message):
+    store, kind = _store(ros1=True), type_of(message)
+    return bytes(store.serialize_ros1(_built(store, kind, message), kind))
 
 
 def record(path, entries, compression=None):

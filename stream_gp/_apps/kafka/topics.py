@@ -58,12 +58,12 @@ def state_name(topic: str, group: str) -> str:
 
 
 def open_input(cluster: Cluster, settings: KafkaSettings) -> Topic:
-    return _open(cluster, settings.topic, settings.partitions, "delete", _INPUT)
+    return open_topic(cluster, settings.topic, settings.partitions, "delete", _INPUT)
 
 
 def open_rejected(cluster: Cluster, source: Topic) -> Topic:
     """Wide enough for any record of the input, unless its owner has chosen a limit."""
-    topic = _open(cluster, f"{source.name}.rejected", source.partitions, "delete", _WIDE)
+    topic = open_topic(cluster, f"{source.name}.rejected", source.partitions, "delete", _WIDE)
     needed = min(int(source.config["max.message.bytes"]) + _HEADER_BYTES, MAX_SENT_BYTES)
     if "max.message.bytes" not in topic.chosen:
         for size in (MAX_SENT_BYTES, needed):
@@ -84,9 +84,9 @@ def open_all(cluster: Cluster, settings: KafkaSettings, group: str) -> Topics:
     source = open_input(cluster, settings)
     topics = Topics(
         source,
-        _open(cluster, f"{source.name}.predictions", source.partitions, "delete", {}),
+        open_topic(cluster, f"{source.name}.predictions", source.partitions, "delete", {}),
         open_rejected(cluster, source),
-        _open(cluster, state, source.partitions, "compact", _STATE),
+        open_topic(cluster, state, source.partitions, "compact", _STATE),
         group,
     )
     _check(topics)
@@ -97,7 +97,7 @@ def _open_events(cluster: Cluster, source: Topic) -> Topic | None:
     """Predictions matter more than events, so no trouble with this topic stops a worker."""
     name = f"{source.name}.events"
     try:
-        topic = _open(cluster, name, source.partitions, "delete", _WIDE)
+        topic = open_topic(cluster, name, source.partitions, "delete", _WIDE)
         _check_output(topic)
         if not topic.writable:
             raise Halt(f"this user may not write to {name}")
@@ -116,7 +116,9 @@ def _checked(name: str) -> str:
     return name
 
 
-def _open(cluster: Cluster, name: str, partitions: int, policy: str, wish: dict[str, str]) -> Topic:
+def open_topic(
+    cluster: Cluster, name: str, partitions: int, policy: str, wish: dict[str, str]
+) -> Topic:
     if topic := cluster.describe(_checked(name)):
         return topic
     replicas, needed = min(cluster.brokers(), 3), {"cleanup.policy": policy}

@@ -8,6 +8,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
+from stream_gp._io.ros.clocks import is_punctual
+
 HOLD_SECONDS = 0.1  # how long a live record waits for one elsewhere that should go first
 PATIENCE_SECONDS = 5  # how long all wait for a partition that is behind and gives nothing
 
@@ -16,6 +18,7 @@ T = TypeVar("T")
 
 class _Entry(NamedTuple, Generic[T]):
     time: float  # by the robot's clock
+    sent: float  # by the record's
     read_at: float  # by ours, as every `now` is
     item: T
 
@@ -35,16 +38,22 @@ class Queue(Generic[T]):
     def first(self) -> T:
         return self._entries[0].item
 
-    def push(self, time: float, item: T, now: float) -> None:
-        self._entries.append(_Entry(time, now, item))
+    def push(self, time: float, sent: float, item: T, now: float) -> None:
+        self._entries.append(_Entry(time, sent, now, item))
         self._awaited_since = None
 
     def pop(self) -> T:
         return self._entries.popleft().item
 
-    def next_time(self) -> float:
+    @property
+    def is_punctual(self) -> bool:
+        """Whether its next record was sent at the time that it is stamped with."""
+        return is_punctual(self._entries[0].time, self._entries[0].sent)
+
+    def next_time(self, as_sent: bool) -> float:
         """One wild stamp must not hold up the partition, so the next record has a say too."""
-        return min(self._entries[0].time, self._entries[min(len(self) - 1, 1)].time)
+        first, second = self._entries[0], self._entries[min(len(self) - 1, 1)]
+        return first.sent if as_sent and not self.is_punctual else min(first.time, second.time)
 
     def is_held(self, now: float) -> bool:
         return not self.is_behind and now - self._entries[0].read_at < HOLD_SECONDS
@@ -64,7 +73,7 @@ def in_order(queues: Sequence[Queue[T]], now: float) -> Iterator[T]:
         return
     filled = [queue for queue in queues if queue]
     while filled:
-        queue = min(filled, key=Queue.next_time)
+        queue = _earliest(filled)
         if len(filled) < len(queues) and queue.is_held(now):
             return
         yield queue.pop()
@@ -72,3 +81,9 @@ def in_order(queues: Sequence[Queue[T]], now: float) -> Iterator[T]:
             return
         if not queue:
             filled.remove(queue)
+
+
+def _earliest(queues: Sequence[Queue[T]]) -> Queue[T]:
+    """Among records that were sent as they were stamped, any other stamp is by a wrong clock."""
+    as_sent = any(queue.is_punctual for queue in queues)
+    return min(queues, key=lambda queue: queue.next_time(as_sent))

@@ -14,6 +14,7 @@ from stream_gp._apps.kafka.settings import KafkaSettings
 from stream_gp._apps.kafka.topics import open_input, open_rejected
 from stream_gp._apps.monitoring import Probes
 from stream_gp._apps.relay import progress
+from stream_gp._apps.relay.frame_store import FrameStore
 from stream_gp._apps.relay.inlet import Destination, Inlet, Relayed
 from stream_gp._apps.relay.merge import in_order
 from stream_gp._apps.relay.metrics import Metrics
@@ -64,6 +65,7 @@ class Relay:
             messages = open_input(self._cluster, kafka)
             rejected = open_rejected(self._cluster, messages)
             self._to = Destination(messages, rejected, route.key)
+            self._frames = FrameStore(self._cluster, self._reader, kafka.topic, route.key)
             self._check_group()
             resumption = Resumption(self._cluster, self._reader, route, messages, rejected)
             resumption.run(kafka.patience, stop, self._stand_by)
@@ -145,6 +147,7 @@ class Relay:
                 raise BrokerError(f"topic {name} was deleted")
             self._sources[name] = topic
         self._writer = self._fence(share) if share.partitions else None
+        self._translator.restart(self._frames.read() if share.partitions else {})
         committed = member.committed(share.partitions)
         for place in share.partitions:
             kept = self._reader.span(*place)
@@ -171,7 +174,7 @@ class Relay:
             self._reader.fetch(wait)
             for inlet in self._inlets.values():
                 inlet.fill()
-            released = list(in_order(queues, time.monotonic()))
+            released = [each.relay() for each in in_order(queues, time.monotonic())]
             batch += released
             wait = 0 if released else _FETCH_SECONDS
         return batch
@@ -180,9 +183,10 @@ class Relay:
         assert self._writer and self._share
         if batch:
             offsets = {place: inlet.offset for place, inlet in self._inlets.items()}
-            outputs, route = [each.output for each in batch], self._route
+            outputs, route = [output for each in batch for output in each.outputs], self._route
             header = progress.header(route.group, route.site, self._sources, offsets)
             progress.attach(outputs, header, self._to.messages, self._to.rejected)
+            outputs += self._frames.outputs(self._translator.changed_frames())
             self._writer.commit(outputs, offsets, self._share.generation, route.note)
         for source in self._route.sources:
             lags = [inlet.lag for inlet in self._inlets.values() if inlet.topic == source]

@@ -10,6 +10,7 @@ from stream_gp._base.events import GivenLabel
 from stream_gp._base.settings import flag
 from stream_gp._io.files.formats import Format, claimed, formats, recognise
 from stream_gp._io.files.options import ReadOptions
+from stream_gp._io.files.parts import join_parts
 from stream_gp._io.files.records import Item
 from stream_gp._io.files.source import InputError, Progress, Source, natural_order
 
@@ -37,6 +38,7 @@ class File:
 
 def find_files(paths: Sequence[str], options: ReadOptions, progress: Progress | None) -> list[File]:
     files = [file for path in paths for file in _files(Source(path, progress), options)]
+    files = join_parts(files)
     _check_options(files, options)
     _name_apart(files, options)
     return files

@@ -1,1 +1,4 @@
-"""What recordings and the relay share: ROS's messages, its frames, and readings as bags."""
+"""What recordings, the relay and the node share: ROS's messages, frames and clocks.
+
+All three pass their messages to a `Rig` and a `Sweeper`, so they read one drive alike.
+"""

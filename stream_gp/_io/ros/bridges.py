@@ -4,21 +4,30 @@ from typing import Any, NamedTuple
 
 from stream_gp._base.events import RefusedError
 from stream_gp._io.json import sizes
-from stream_gp._io.ros import cdr, ros_json
+from stream_gp._io.ros import binary, ros_json
 from stream_gp._io.ros.avro import Avro
-from stream_gp._io.ros.messages import Odometry, Reading
+from stream_gp._io.ros.messages import Message
 
 
 class Decoded(NamedTuple):
-    message: Reading | Odometry | dict[str, Any]  # a dictionary may be a message of our own
+    message: Message | dict[str, Any]  # a dictionary may be a message of our own
     ros_topic: str = ""
 
 
 def decode(value: bytes | None, avro: Avro | None = None) -> Decoded:
     if not value:
         raise RefusedError("null_value", "the record has no value")
-    if value.startswith(cdr.LITTLE_ENDIAN):
-        return Decoded(cdr.message(value))
+    if value.startswith(binary.LITTLE_ENDIAN):
+        return Decoded(binary.ros1(value) or binary.cdr(value))
+    try:
+        return _marked(value, avro)
+    except RefusedError:
+        if message := binary.ros1(value):  # it starts with a counter, so with any bytes at all
+            return Decoded(message)
+        raise
+
+
+def _marked(value: bytes, avro: Avro | None) -> Decoded:
     if value.startswith(b"\0"):
         return _avro_or_cdr(value, avro)
     # As lists and numbers, JSON takes fifty times its size. A cloud in base64 has few commas.
@@ -44,7 +53,7 @@ def _avro_or_cdr(value: bytes, avro: Avro | None) -> Decoded:
         fields = avro.fields(value)
     except RefusedError as error:
         try:
-            return Decoded(cdr.message(value))
+            return Decoded(binary.cdr(value))
         except RefusedError:
             raise error from None
     return Decoded(ros_json.message(fields) or fields)

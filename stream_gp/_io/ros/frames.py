@@ -1,10 +1,21 @@
 """A robot's tree of frames, as `/tf` and `/tf_static` describe it."""
 
-import numpy as np
+from typing import NamedTuple
 
 from stream_gp._io.ros import poses
-from stream_gp._io.ros.messages import TransformStamped, frame_name
-from stream_gp._io.ros.poses import Course, Matrix
+from stream_gp._io.ros.clocks import Moment, Sample, Stream
+from stream_gp._io.ros.poses import Matrix, Placement
+
+Course = Stream[Placement]  # a frame's recent poses in its parent
+
+_MOST_FRAMES = 1000  # a detector of tags or people may name new ones for ever
+
+
+class Link(NamedTuple):
+    parent: str
+    child: str
+    pose: Placement
+    is_static: bool
 
 
 class Frames:
@@ -13,22 +24,35 @@ class Frames:
     def __init__(self) -> None:
         self.parents: dict[str, str] = {}
         self.courses: dict[str, Course] = {}
-        self._fixed: dict[str, Matrix] = {}
+        self.version = 0  # changes with the tree's shape, and with its fixed links
+        self._fixed: dict[str, Placement] = {}
 
-    def add(self, link: TransformStamped, static: bool) -> None:
-        """A link that would give a frame a second parent, or close a loop, is passed over."""
-        child, parent = frame_name(link.child_frame_id), link.header.frame
+    def add(self, link: Link, stamp: float, received: float, history: float) -> None:
+        """A moving link that would give a frame a second parent is passed over, as is a loop."""
+        parent, child, pose, is_static = link
         known = self.parents.get(child)
-        if known != parent and (known is not None or child in self.lineage(parent)):
-            return
-        pose = link.transform.translation, link.transform.rotation
-        if static:
-            self._fixed[child] = poses.matrix(*pose)
+        if known != parent:
+            has_room = is_static if known else len(self.parents) < _MOST_FRAMES
+            if not has_room or child in self.lineage(parent):
+                return
+        if is_static:
+            self.version += known != parent or self._fixed.get(child) != pose
+            self._fixed[child] = pose
+            self.courses.pop(child, None)
+        elif child in self.courses:
+            self.courses[child].add(Sample(stamp, received, pose), history)
         elif child not in self._fixed:
-            course = self.courses.get(child) or Course()
-            course.add(link.header.time, *pose)
-            self.courses[child] = course
+            self.courses[child] = Course(Sample(stamp, received, pose))
+            self.version += 1
         self.parents[child] = parent
+
+    def current(self) -> list[Link]:
+        """Every link, at its newest pose."""
+        moving = {child: course.newest.value for child, course in self.courses.items()}
+        return [
+            Link(self.parents[child], child, pose, child in self._fixed)
+            for child, pose in (self._fixed | moving).items()
+        ]
 
     def lineage(self, frame: str) -> list[str]:
         """The frame, its parent, and so on up to the root."""
@@ -44,7 +68,13 @@ class Frames:
             return None
         return [name for name in ours + theirs if (name in ours) != (name in theirs)]
 
-    def pose(self, frame: str, reference: str, time: float) -> Matrix | None:
+    def moving(self, frame: str, other: str) -> list[Course]:
+        """The courses of those links that are not fixed."""
+        return [
+            self.courses[name] for name in self.links(frame, other) or () if name in self.courses
+        ]
+
+    def pose(self, frame: str, reference: str, moment: Moment) -> Matrix | None:
         """Where `frame` is in `reference`, or None if the tree does not join them."""
         links = self.links(frame, reference)
         if links is None:
@@ -52,6 +82,9 @@ class Frames:
         ours, theirs = poses.IDENTITY, poses.IDENTITY
         lineage = self.lineage(frame)
         for name in links:
-            link = self._fixed[name] if name in self._fixed else self.courses[name].at(time)
+            if name in self._fixed:
+                link = poses.matrix(self._fixed[name])
+            else:
+                link = poses.between(*self.courses[name].at(moment).neighbours())
             ours, theirs = (link @ ours, theirs) if name in lineage else (ours, link @ theirs)
-        return np.linalg.solve(theirs, ours).astype(np.float64, copy=False)
+        return poses.relative(ours, theirs)

@@ -1,8 +1,9 @@
 """The parts of ROS's messages that we use, whichever format they came in.
 
-`msgspec.convert` fills these from a bridge's dictionaries and from rosbags' objects alike.
+`msgspec.convert` fills these from a bridge's dictionaries, and from any ROS library's objects.
 """
 
+import array
 import base64
 import math
 from typing import Annotated, Any, TypeVar
@@ -12,6 +13,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from stream_gp._base.events import Points
+from stream_gp._base.ranges import measured
 
 _Finite = Annotated[float, Meta(ge=-1e15, le=1e15)]
 _Count = Annotated[int, Meta(ge=0, lt=1 << 32)]
@@ -89,6 +91,10 @@ class TransformStamped(Struct):
     transform: Transform
 
 
+class TFMessage(Struct):
+    transforms: list[TransformStamped]
+
+
 class LaserScan(Struct, kw_only=True):
     header: Header = msgspec.field(default_factory=Header)
     angle_min: _Finite
@@ -98,17 +104,24 @@ class LaserScan(Struct, kw_only=True):
     ranges: Any
 
     def returns(self) -> Points:
-        """The ranges, with NaN for no return. Both limits count as measurements (REP 117)."""
+        """The ranges, with NaN for no return."""
         try:
-            with np.errstate(all="ignore"):  # single precision, as the limits were compared
-                ranges = np.asarray(self.ranges, np.float32)
-                low, high = np.float32(self.range_min or 0), np.float32(self.range_max or math.inf)
-        except (TypeError, ValueError, OverflowError):
+            with np.errstate(all="ignore"):
+                ranges = np.asarray(self._first_echoes(), np.float32)
+        except (TypeError, ValueError, OverflowError, LookupError, AttributeError):
             raise ValueError("`ranges` must be a flat list of numbers") from None
         if ranges.ndim != 1:
             raise ValueError("`ranges` must be a flat list of numbers")
-        lost = ~np.isfinite(ranges) | (ranges <= 0) | (ranges < low) | (ranges > high)
-        return np.where(lost, np.nan, ranges).astype(np.float64)
+        return measured(ranges, self.range_min, self.range_max)
+
+    def _first_echoes(self) -> Any:
+        """A MultiEchoLaserScan has the same fields, with a list of echoes for each beam."""
+        beams = self.ranges
+        if isinstance(beams[0] if len(beams) else None, dict):
+            return [next(iter(beam["echoes"]), math.nan) for beam in beams]
+        if len(beams) and hasattr(beams[0], "echoes"):
+            return [next(iter(beam.echoes), math.nan) for beam in beams]
+        return beams
 
 
 class PointField(Struct):
@@ -155,7 +168,7 @@ class PointCloud2(Struct, kw_only=True):
 
     def _bytes(self) -> Any:
         """JSON holds a `uint8[]` as base64, or as a list of numbers."""
-        if isinstance(self.data, bytes | np.ndarray):
+        if isinstance(self.data, bytes | np.ndarray | array.array):
             return self.data
         try:
             if isinstance(self.data, str):
@@ -166,6 +179,18 @@ class PointCloud2(Struct, kw_only=True):
 
 
 Reading = LaserScan | PointCloud2
+Message = Reading | Odometry | TFMessage
+
+SCAN, ECHOES = "sensor_msgs/msg/LaserScan", "sensor_msgs/msg/MultiEchoLaserScan"
+CLOUD, ODOMETRY = "sensor_msgs/msg/PointCloud2", "nav_msgs/msg/Odometry"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
+KINDS: dict[str, type[Message]] = {
+    SCAN: LaserScan,
+    ODOMETRY: Odometry,
+    TRANSFORMS: TFMessage,
+    CLOUD: PointCloud2,
+    ECHOES: LaserScan,
+}
 
 
 def convert(message: Any, kind: type[T]) -> T:
@@ -176,3 +201,9 @@ def convert(message: Any, kind: type[T]) -> T:
 def frame_name(frame_id: str) -> str:
     """ROS 1 takes `/laser` and `laser` for one frame."""
     return frame_id.lstrip("/")
+
+
+def type_name(given: str) -> str:
+    """A message's type as ROS 2 spells it."""
+    package, *_, name = given.split("/") if "/" in given else ("", given)
+    return TRANSFORMS if name == "tfMessage" else f"{package}/msg/{name}"

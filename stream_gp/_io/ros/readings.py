@@ -1,7 +1,7 @@
 """Where a sensor sits on its robot, and what it saw in the robot's frame."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -48,6 +48,19 @@ def _parse(text: str) -> Matrix:
     if max(map(abs, numbers[3:])) > math.tau + 0.01:
         raise ValueError(f"--mounting {text!r} has an angle beyond a full turn: give radians")
     return poses.from_angles(*numbers)
+
+
+def reading_of(views: Sequence[tuple[Reading, Matrix]], band: clouds.Band | None) -> Scan | Points:
+    """What a robot's sensors saw, in its shortest form."""
+    return in_robot_frame(*views[0], band) if len(views) == 1 else joined(views, band)
+
+
+def joined(views: Iterable[tuple[Reading, Matrix]], band: clouds.Band | None) -> Points:
+    """The points of several sensors, each given with its mounting."""
+    parts = [points_in_robot_frame(message, mounting, band) for message, mounting in views]
+    if len({part.shape[1] for part in parts}) > 1:
+        raise ValueError("a 3-D cloud cannot be joined to a planar scan: give --height-band")
+    return np.vstack(parts)
 
 
 def in_robot_frame(message: Reading, mounting: Matrix, band: clouds.Band | None) -> Scan | Points:

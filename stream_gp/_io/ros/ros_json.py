@@ -7,7 +7,7 @@ import msgspec
 
 from stream_gp._base.events import RefusedError
 from stream_gp._io.json import nonfinite
-from stream_gp._io.ros.messages import LaserScan, Odometry, PointCloud2, Reading, convert
+from stream_gp._io.ros.messages import LaserScan, Message, Odometry, PointCloud2, TFMessage, convert
 
 _MOST_WRAPPINGS = 6
 _ENVELOPE = {"schema", "payload", "metadata"}
@@ -37,15 +37,17 @@ def unwrap(value: bytes) -> Unwrapped:
     raise RefusedError("invalid_message", "the JSON holds no message, which must be an object")
 
 
-def message(fields: dict[str, Any]) -> Reading | Odometry | None:
+def message(fields: dict[str, Any]) -> Message | None:
     """The ROS message that has these fields, or None if they are not those of one."""
-    kind: type[Reading | Odometry]
+    kind: type[Message]
     if "ranges" in fields:
         kind = LaserScan
     elif "point_step" in fields:
         kind = PointCloud2
     elif "pose" in fields and ("child_frame_id" in fields or "twist" in fields):
         kind = Odometry
+    elif "transforms" in fields:
+        kind = TFMessage
     else:
         return None
     try:

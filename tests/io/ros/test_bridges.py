@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from stream_gp._apps.relay.settings import RelaySettings
 from stream_gp._apps.relay.translator import Translator
 from stream_gp._base.events import RefusedError
-from stream_gp._io.ros import cdr
+from stream_gp._io.ros import binary
 from stream_gp._io.ros.avro import Avro
 from stream_gp._io.ros.readings import Mountings
 from tests.support import ros
@@ -28,6 +28,7 @@ FORMS = [
     ros.as_connect,
     ros.as_connect_bytes,
     ros.as_cdr,
+    ros.as_ros1,
     ros.as_avro,
     pytest.param(lambda message: ros.as_cdr(message, little_endian=False), id="big-endian"),
     pytest.param(lambda message: ros.as_avro(message, prefix=b""), id="bare-avro"),
@@ -47,7 +48,8 @@ def relayed(value, key=b"r1", mounting=(), avro=None, **settings):
     value = ros.as_json(value) if isinstance(value, dict) else value
     record = SimpleNamespace(key=key, value=value, offset=7, timestamp=1500)
     translator = Translator(RelaySettings(**settings), Mountings(mounting), avro)
-    return json.loads(translator.translate("fleet.r5.scan", 2, record).value)
+    (message,) = translator.translate(translator.parse("fleet.r5.scan", 2, record))
+    return json.loads(message)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -125,7 +127,7 @@ def test_our_own_messages_gain_only_their_robot_and_time(message, key, added):
         (b"hello", "JSON is malformed"),
         (b"[1]", "holds no message"),
         (b"[" * 100_000, "recursion|nested"),
-        (ros.tf(T0, "a", "b"), "its fields are transforms"),
+        ({"data": "hello"}, "its fields are data"),
         ({"header": {}, "pose": ODOMETRY["pose"]}, "its fields are header, pose"),
         ({"ranges": [1]}, "LaserScan.*angle_min"),
         (SCAN | {"angle_increment": math.nan}, "angle_increment"),
@@ -170,10 +172,26 @@ def test_a_missing_extra_or_a_bad_schema_is_named(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match=r"scan\.avsc is not an Avro schema"):
         Avro([tmp_path / "scan.avsc"])
     value = ros.as_cdr(SCAN)
-    cdr._types.cache_clear()
+    binary.types.cache_clear()
     for name in ("fastavro", "rosbags.typesys"):
         monkeypatch.setitem(sys.modules, name, None)
     with pytest.raises(ValueError, match=r"stream-gp\[avro\]"):
         Avro([])
     with pytest.raises(RefusedError, match=r"stream-gp\[ros\]"):
         relayed(value)
+
+
+@pytest.mark.parametrize("seq", [0, 1, 123, 256, 0x227B])  # as Avro, JSON and CDR start
+@pytest.mark.parametrize("frame", ["laser", "base_laser_1", "base_laser1"])
+def test_ros_1s_own_bytes_are_read_whatever_their_counter(seq, frame):
+    message = SCAN | {"header": ros.header(T0, frame) | {"seq": seq}}
+    value, expected = ros.as_ros1(message), relayed(message, robot_from="frame")
+    for form in (value, len(value).to_bytes(4, "little") + value, ros.as_cdr(message)):
+        assert relayed(form, robot_from="frame") == expected
+
+
+@pytest.mark.parametrize("form", [ros.as_json, ros.as_rosbridge, ros.as_cdr, ros.as_ros1])
+def test_fillers_are_no_return_and_only_first_echoes_count(form):
+    filled = ros.scan(T0, [2, 3.5, 3.5, 0.1, 0.1], limits=(0.1, 3.5))
+    assert relayed(form(filled))["scan"]["ranges"] == [2, None, None, None, None]
+    assert relayed(form(ros.echoes(T0, [[2, 4], [], [3]])))["scan"]["ranges"] == [2, None, 3]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation, Slerp
 
 from stream_gp._io.ros.messages import Quaternion, Vector
-from stream_gp._io.ros.poses import Course
+from stream_gp._io.ros.poses import between, placement
 from tests.support.ros import T0, cloud, odometry, scan, tf
 
 QUARTER = math.pi / 2
@@ -20,15 +20,12 @@ def close(found, expected):
 
 
 @given(st.integers(0, 1 << 30), st.floats(0, 1))
-def test_a_course_is_interpolated_as_scipy_does_it(seed, share):
+def test_a_pose_is_interpolated_as_scipy_does_it(seed, share):
     rng = np.random.default_rng(seed)
-    places, turns, course = rng.normal(size=(2, 3)), rng.normal(size=(2, 4)), Course()
-    for time in (1, 0):
-        course.add(time, Vector(*places[time]), Quaternion(*turns[time]))
-    assert close(
-        course.at(share)[:3, :3], Slerp([0, 1], Rotation.from_quat(turns))(share).as_matrix()
-    )
-    assert close(course.at(share)[:3, 3], places[0] + share * (places[1] - places[0]))
+    places, turns = rng.normal(size=(2, 3)), rng.normal(size=(2, 4))
+    pose = between(*(placement(Vector(*places[n]), Quaternion(*turns[n])) for n in (0, 1)), share)
+    assert close(pose[:3, :3], Slerp([0, 1], Rotation.from_quat(turns))(share).as_matrix())
+    assert close(pose[:3, 3], places[0] + share * (places[1] - places[0]))
 
 
 @pytest.mark.parametrize("topic", ["/tf_static", "/tf"])
@@ -173,3 +170,25 @@ def test_a_pose_that_may_be_corrected_is_no_odometry_and_a_note_says_so(replay, 
     entries = [("/tf", tf(T0, "world", "base_link", x=5)), ("/scan", scan(T0, frame="base_link"))]
     assert "odometry" not in replay(entries)[0]
     assert "go without odometry" in caplog.text
+
+
+def test_two_lasers_on_one_topic_each_have_their_own_mounting(replay):
+    entries = [
+        ("/tf_static", tf(0, "base_link", "front", x=0.3)),
+        ("/tf_static", tf(0, "base_link", "rear", x=-0.3, yaw=math.pi)),
+        *[("/scan", scan(T0 + n // 2, [2], frame=["front", "rear"][n % 2])) for n in range(4)],
+    ]
+    messages = replay(entries)
+    assert close([each["points"] for each in messages], [[[2.3, 0]], [[-2.3, 0]]] * 2)
+    assert [each["time"] - T0 for each in messages] == [0, 0, 1, 1]
+    assert close(replay(entries, mounting=["rear=1,0,0"])[1]["points"], [[3, 0]])
+
+
+def test_the_second_laser_carries_on_when_the_first_falls_silent(replay):
+    entries = [
+        (topic, scan(T0 + n / 10, [1]), T0 + n / 10)
+        for n in range(100)
+        for topic in ["/front", "/rear"][n >= 10 :]
+    ]
+    messages = replay(entries, scan_topic=["/front", "/rear"])
+    assert [len(each["points"]) for each in messages] == [2] * 10 + [1] * 70

@@ -13,7 +13,7 @@ import pytest
 from river import evaluate, metrics
 
 from stream_gp import SiteClassifier, datasets
-from tests.support.ros import T0, cloud, odometry, record, scan, tf
+from tests.support.ros import T0, cloud, echoes, odometry, record, scan, tf
 
 FORMATS = ["r1.bag", "r1", "r1.db3", "r1.mcap"]
 
@@ -47,7 +47,7 @@ def test_the_recorders_own_compression_is_read(name, compression, tmp_path, read
     assert [each["odometry"][0] for each in messages] == list(range(50))
 
 
-def test_a_database_that_the_recorder_left_open_is_noted(tmp_path, read, caplog):
+def test_a_database_that_the_recorder_left_open_is_read_whole(tmp_path, read):
     path = record(tmp_path / "r1.db3", drive(2))
     with closing(sqlite3.connect(path)) as database:
         database.execute("PRAGMA journal_mode = WAL")
@@ -55,8 +55,8 @@ def test_a_database_that_the_recorder_left_open_is_noted(tmp_path, read, caplog)
             database.execute(
                 "INSERT INTO messages SELECT id + 9, topic_id, 9e12, data FROM messages"
             )
-        assert len(read(path)) == 2
-    assert "-wal file" in caplog.text and len(read(path)) == 4
+        stored = path.read_bytes()
+        assert len(read(path)) == 4 and path.read_bytes() == stored
 
 
 def test_several_recordings_are_one_feed_in_order_of_their_stamps(tmp_path, read):
@@ -156,12 +156,86 @@ def test_messages_that_the_metadata_lists_and_the_storage_lacks_are_noted(tmp_pa
     assert "/scan should have 20 messages, but has 10" in caplog.text
 
 
-def test_a_compressed_or_renamed_recording_is_to_be_unpacked(tmp_path, read):
+def test_a_compressed_recording_is_to_be_unpacked(tmp_path, read):
     path = record(tmp_path / "r1.bag", drive(2))
     (tmp_path / "r1.bag.gz").write_bytes(gzip.compress(path.read_bytes()))
-    for other in (tmp_path / "r1.bag.gz", shutil.copy(path, tmp_path / "r1.bag.active")):
-        with pytest.raises(ValueError, match=r"a file named \.bag"):
-            read(other)
+    with pytest.raises(ValueError, match=r"a file named \.bag"):
+        read(tmp_path / "r1.bag.gz")
+
+
+def test_a_bag_that_is_still_active_is_read_or_to_be_indexed(tmp_path, read):
+    path = shutil.move(record(tmp_path / "r1.bag", drive(2)), tmp_path / "r1.bag.active")
+    assert len(read(path)) == 2
+    before, _, after = path.read_bytes().partition(b"index_pos=")
+    path.write_bytes(before + b"index_pos=" + bytes(8) + after[8:])
+    with pytest.raises(ValueError, match="rosbag reindex"):
+        read(path)
+
+
+@pytest.mark.parametrize("name", ["r1.db3", "r1.mcap"])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("storage_identifier: ", "storage_identifier: '' #"),
+        ("version: 9", "version: 99"),
+        ("- r1.", "- renamed."),
+        ("  duration:", "\0"),
+    ],
+)
+def test_a_whole_recording_is_read_whatever_its_metadata_says(name, old, new, tmp_path, read):
+    metadata = record(tmp_path / name, drive(6)).with_name("metadata.yaml")
+    assert old in metadata.read_text()
+    metadata.write_text(metadata.read_text().replace(old, new))
+    assert len(read(metadata.parent)) == 6
+
+
+def split(folder, names, starts):
+    """Only the first part has the mounting."""
+    (folder / "parts").mkdir()
+    for number, (name, start) in enumerate(zip(names, starts, strict=True)):
+        entries = list(drive(3, T0 + start))[bool(number) :]
+        timed = [(*entry, T0 + start + n / 20) for n, entry in enumerate(entries)]
+        record(folder / name, timed).rename(folder / "parts" / name)
+    return folder / "parts"
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    ["tour_{}.bag", "tour_{}.mcap", "tour_{}.db3", "tour_2024-05-01-10-00-{0:02}_{0}.bag"],
+)
+def test_the_parts_of_a_recording_are_one_robot(pattern, tmp_path, read):
+    folder = split(tmp_path, [pattern.format(n) for n in (9, 10, 11)], [0, 0.3, 0.6])
+    messages = read(folder)
+    assert [(m["id"], m["robot"], m["points"][0][0] % 1) for m in messages] == [
+        (f"scan-{n}", "tour", 0.5) for n in range(9)
+    ]
+    assert read(*sorted(folder.iterdir()), robot="tour") == messages
+    assert [x["points"] for x, _ in datasets.Recording(folder)] == [m["points"] for m in messages]
+    assert [m["points"] for m in read(folder / pattern.format(11))] == [
+        m["points"] for m in messages[6:]
+    ]
+
+
+@pytest.mark.parametrize("starts", [[3, 0], [0, 600]])
+def test_numbered_recordings_that_do_not_follow_on_are_other_robots(starts, tmp_path, read):
+    folder = split(tmp_path, ["robot_1.bag", "robot_2.bag"], starts)
+    assert {each["robot"] for each in read(folder)} == {"robot_1", "robot_2"}
+    with pytest.raises(ValueError, match="several recordings"):
+        list(datasets.Recording(folder))
+
+
+@pytest.mark.parametrize("filler", [5.5, 5.49])
+def test_a_drivers_filler_is_no_return_but_a_lone_beam_at_the_limit_is_one(replay, filler):
+    for ranges, returns in ([2] * 120 + [filler] * 60, 120), ([2] * 179 + [filler], 180):
+        entries = [("/scan", scan(T0, ranges, step=0.01, limits=(0.1, 5.5)))]
+        assert len(replay(entries)[0]["points"]) == returns
+        assert len(replay(entries, max_range=9)[0]["points"]) == returns
+
+
+def test_the_first_echo_of_each_beam_is_read_unless_there_is_a_plain_scan(replay):
+    entries = [("/echoes", echoes(T0, [[2, 4], [], [3]], step=math.pi / 4))]
+    assert np.allclose(replay(entries)[0]["points"], [[2, 0], [0, 3]])
+    assert replay([*entries, ("/scan", scan(T0, [7]))])[0]["points"] == [[7, 0]]
 
 
 def test_the_missing_extra_is_named(tmp_path, read, monkeypatch):

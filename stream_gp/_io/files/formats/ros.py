@@ -1,9 +1,9 @@
 """ROS recordings: a ROS 1 `.bag`, or a rosbag2 as a folder, a `.db3` or an `.mcap`."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,10 +17,9 @@ from stream_gp._io.ros import poses
 from stream_gp._io.ros.clouds import Band
 from stream_gp._io.ros.messages import LaserScan
 from stream_gp._io.ros.messages import Reading as RosReading
-from stream_gp._io.ros.readings import in_robot_frame, points_in_robot_frame
-
-if TYPE_CHECKING:
-    from stream_gp._io.ros.recording.sweeps import Sweep
+from stream_gp._io.ros.readings import joined, reading_of
+from stream_gp._io.ros.recording.parts import recordings, stored_in
+from stream_gp._io.ros.sweeps import Sweep
 
 _MAGIC = {".bag": b"#ROSBAG", ".mcap": b"\x89MCAP", ".db3": b"SQLite format 3\0"}
 
@@ -34,14 +33,16 @@ def _claims(source: Source) -> bool:
     )
 
 
-def read(source: Source, options: ReadOptions, discs: Discs | None = None) -> Iterator[Bag]:
+def read(
+    source: Source, options: ReadOptions, discs: Discs | None = None, parts: Sequence[Path] = ()
+) -> Iterator[Bag]:
     """A bag for each scan, in the robot's frame. The pose on the map serves only to label it."""
-    _check(source, options)
-    from stream_gp._io.ros.recording.sweeps import read_sweeps
+    parts = parts or _parts(source)
+    from stream_gp._io.ros.recording.reader import read_sweeps
 
     discs = discs or Discs.parse(options.landmark)
     band = Band.parse(options.height_band) if options.height_band else None
-    for number, sweep in enumerate(read_sweeps(source, options, on_map=bool(discs))):
+    for number, sweep in enumerate(read_sweeps(source, parts, options, on_map=bool(discs))):
         try:
             reading = _reading(sweep, options, band)
         except ValueError as error:
@@ -62,36 +63,38 @@ def read(source: Source, options: ReadOptions, discs: Discs | None = None) -> It
     discs.note_unvisited(source)
 
 
-def _check(source: Source, options: ReadOptions) -> None:
+def _parts(source: Source) -> list[Path]:
     if not find_spec("rosbags"):
         raise source.error(
             None, "a ROS recording needs the ros extra: pip install 'stream-gp[ros]'"
         )
-    is_plain = source.path and source.can_reopen and source.path.suffix in _MAGIC
-    if not (source.is_folder or is_plain):
+    if source.path and source.is_folder:
+        if not (parts := stored_in(source.path)):
+            raise source.error(None, "the folder holds no .bag, .db3 or .mcap file")
+        if not _claims(source) and len(recordings(parts)) > 1:
+            raise source.error(None, "the folder holds several recordings: name one of them")
+        return parts
+    if not (source.path and source.can_reopen) or source.path.suffix in (".gz", ".bz2", ".xz"):
         cause = "a ROS recording is read in place: unpack it to a file named .bag, .db3 or .mcap"
         raise source.error(None, cause)
+    return [source.path]
 
 
-def _reading(sweep: "Sweep", options: ReadOptions, band: Band | None) -> Reading:
+def _reading(sweep: Sweep, options: ReadOptions, band: Band | None) -> Reading:
     views = sweep.views
     if limit := options.max_range:
         views = [(_within(message, limit), mounting) for message, mounting in views]
     if options.emit == "signature":
         return _signature([message for message, _ in views])
-    if options.emit == "scan" and len(views) == 1:
-        return in_robot_frame(*views[0], band)
-    parts = [points_in_robot_frame(message, mounting, band) for message, mounting in views]
-    if len({part.shape[1] for part in parts}) > 1:
-        raise ValueError("a 3-D cloud cannot be joined to a planar scan: give --height-band")
-    return np.vstack(parts)
+    return reading_of(views, band) if options.emit == "scan" else joined(views, band)
 
 
 def _within(message: RosReading, limit: float) -> RosReading:
     if not isinstance(message, LaserScan):
         raise ValueError("--max-range applies to laser scans, and this is a cloud")
-    below = float(np.nextafter(np.float32(limit), np.float32(0)))
-    return replace(message, range_max=min(message.range_max or math.inf, below))
+    ranges = message.returns()
+    ranges[ranges >= np.float32(limit)] = math.nan
+    return replace(message, ranges=ranges, range_max=min(message.range_max or math.inf, limit))
 
 
 def _signature(messages: list[RosReading]) -> Signature:
@@ -104,7 +107,7 @@ def _signature(messages: list[RosReading]) -> Signature:
     return Signature(values)
 
 
-def _turn_north_up(source: Source, bag: Bag, sweep: "Sweep") -> None:
+def _turn_north_up(source: Source, bag: Bag, sweep: Sweep) -> None:
     pose = sweep.odometry if sweep.position is None else sweep.position
     if pose is None:
         raise source.error(None, f"--north-up needs a heading, and {bag.id} has no odometry")

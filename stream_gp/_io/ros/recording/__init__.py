@@ -1,1 +1,1 @@
-"""Reads a ROS recording: its file, the topics and frames to use, and each scan with its poses."""
+"""Reads a ROS recording: its files, and each scan with its poses."""

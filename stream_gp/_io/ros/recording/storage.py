@@ -1,103 +1,144 @@
-"""The messages in a ROS 1 bag or a rosbag2. No other module here imports rosbags."""
+"""The messages in the files of a ROS 1 bag or a rosbag2.
 
+A rosbag2's metadata.yaml is often wrong or absent, and the files say all that it does. So it only
+tells what should be there.
+"""
+
+import shutil
+import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from rosbags import rosbag1, rosbag2
-from rosbags.rosbag1.reader import ChunkInfo
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+import yaml
+import zstandard
+from rosbags.rosbag2.storage_mcap import McapReader
+from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
 from stream_gp._io.files.source import Source
-from stream_gp._io.ros.messages import LaserScan, Odometry, PointCloud2, TransformStamped, convert
+from stream_gp._io.ros import binary
+from stream_gp._io.ros.messages import KINDS, convert, type_name
+from stream_gp._io.ros.recording.ros1 import Ros1Reader
 
-Transforms = list[TransformStamped]
-
-_TRANSFORMS = "tf2_msgs/msg/TFMessage"
-_KINDS: dict[str, Any] = {
-    "sensor_msgs/msg/LaserScan": LaserScan,
-    "sensor_msgs/msg/PointCloud2": PointCloud2,
-    "nav_msgs/msg/Odometry": Odometry,
-    _TRANSFORMS: Transforms,
-    "tf/msg/tfMessage": Transforms,
-}
-_CHUNKS_AT_ONCE = 8  # whose index is in memory
-
-
-class Topic(NamedTuple):
-    kind: Any  # one of our messages, or None for a type that we do not read
-    messages: int
+_ZSTD = b"\x28\xb5\x2f\xfd"  # how a compressed file starts, or a compressed message
+_READERS: dict[bytes, Any] = {b"#ROS": Ros1Reader, b"\x89MCA": McapReader, b"SQLi": Sqlite3Reader}
+_REPAIRS = {".bag": "rosbag reindex", ".mcap": "mcap recover"}
 
 
 class Entry(NamedTuple):
     topic: str
     recorded: float  # the recorder's clock, which need not be the one that stamps the messages
-    size: int
     message: Any
 
 
 class BagFile:
-    """Topics that have no message are left out."""
+    """The parts of one recording, in order. Topics that have no message are left out."""
 
-    def __init__(self, source: Source, reader: Any) -> None:
-        self._source, self._reader = source, reader
-        is_ros1 = isinstance(reader, rosbag1.Reader)
-        store = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.LATEST)
-        if _TRANSFORMS not in store.types:
-            definition = "geometry_msgs/TransformStamped[] transforms"
-            store.register(get_types_from_msg(definition, _TRANSFORMS))
-        self._deserialise = store.deserialize_ros1 if is_ros1 else store.deserialize_cdr
-        self.topics = {
-            name: Topic(_KINDS.get(topic.msgtype), topic.msgcount)
-            for name, topic in reader.topics.items()
-            if topic.msgcount
-        }
+    def __init__(self, source: Source, readers: dict[Path, Any], listed: Counter[str]) -> None:
+        self._source, self._readers, self.parts = source, readers, list(readers)
+        self.types: dict[str, str] = {}
+        self.counts = Counter[str]()
+        for reader in readers.values():
+            is_ros1 = isinstance(reader, Ros1Reader)
+            for each in reader.connections:
+                count = reader.count(each) if is_ros1 else each.msgcount
+                if count:
+                    self.types.setdefault(each.topic, type_name(each.msgtype))
+                    self.counts[each.topic] += count
+        self._listed = listed | self.counts
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """When the recorder took the first message and the last."""
+        ends = [getattr(reader, "metadata", reader) for reader in self._readers.values()]
+        return min(end.start_time for end in ends) / 1e9, max(end.end_time for end in ends) / 1e9
 
     def read(self, topics: Collection[str]) -> Iterator[Entry]:
         """These topics' messages, in the order in which they were recorded."""
-        connections = [each for each in self._reader.connections if each.topic in topics]
-        seen: Counter[str] = Counter()
-        with _blamed_on(self._source, seen):
-            for connection, time, data in self._reader.messages(connections) if topics else ():
-                topic, kind = connection.topic, _KINDS[connection.msgtype]
-                if kind is Transforms:
-                    message = getattr(self._deserialise(data, _TRANSFORMS), "transforms", None)
-                else:
-                    message = self._deserialise(data, connection.msgtype)
-                seen[topic] += 1
-                try:
-                    entry = Entry(topic, time / 1e9, len(data), convert(message, kind))
-                except ValueError as error:  # such as the NaN of a filter that has diverged
-                    self._source.warn_once(None, f"passing over messages on {topic}: {error}")
-                else:
-                    yield entry
+        seen = Counter[str]()
+        for path, reader in self._readers.items():
+            with _blamed_on(self._source, path, seen):
+                for topic, time, message in self._messages(reader, topics):
+                    seen[topic] += 1
+                    try:
+                        converted = convert(message, KINDS[self.types[topic]])
+                    except ValueError as error:  # such as the NaN of a filter that has diverged
+                        self._source.warn_once(None, f"passing over messages on {topic}: {error}")
+                    else:
+                        yield Entry(topic, time / 1e9, converted)
         for topic in topics:
-            if seen[topic] < (listed := self.topics[topic].messages):
+            if seen[topic] < (listed := self._listed[topic]):
                 remark = f"{topic} should have {listed:,} messages, but has {seen[topic]:,}"
                 self._source.warn_once(None, f"{remark}: is the recording cut short?")
 
-
-@contextmanager
-def open_bag(source: Source) -> Iterator[BagFile]:
-    assert source.path
-    is_ros1 = source.suffix == ".bag" and not source.is_folder
-    logs = source.path.glob("*.db3-wal") if source.is_folder else [Path(f"{source.path}-wal")]
-    if any(log.is_file() and log.stat().st_size for log in logs):
-        remark = "the recorder did not close it, so its last messages are in a -wal file, unread"
-        source.warn(None, f"{remark}; opening the .db3 with `sqlite3` merges that in")
-    with _blamed_on(source, Counter()):
-        reader = _Ros1Reader(source.path) if is_ros1 else rosbag2.Reader(source.path)
-        reader.open()
-    try:
-        yield BagFile(source, reader)
-    finally:
-        reader.close()
+    def _messages(self, reader: Any, topics: Collection[str]) -> Iterator[tuple[str, int, Any]]:
+        is_ros1 = isinstance(reader, Ros1Reader)
+        store = binary.types(ros1=is_ros1)
+        deserialise = store.deserialize_ros1 if is_ros1 else store.deserialize_cdr
+        wanted = [
+            each
+            for each in reader.connections
+            if each.topic in topics and type_name(each.msgtype) == self.types[each.topic]
+        ]
+        for connection, time, data in reader.messages(wanted) if wanted else ():
+            if not is_ros1 and data[:4] == _ZSTD:
+                data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+            yield connection.topic, time, deserialise(data, self.types[connection.topic])
 
 
 @contextmanager
-def _blamed_on(source: Source, seen: Counter[str]) -> Iterator[None]:
+def open_bag(source: Source, parts: Sequence[Path]) -> Iterator[BagFile]:
+    with ExitStack() as stack:
+        readers = {}
+        for part in parts:
+            with _blamed_on(source, part, Counter()):
+                path = _plain(part, stack)
+                if (kind := _READERS.get(_magic(path))) is None:
+                    raise ValueError("it does not start as a recording does")
+                readers[part] = kind(path)
+                readers[part].open()
+            stack.callback(readers[part].close)
+        yield BagFile(source, readers, _listed(source))
+
+
+def _magic(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4)
+
+
+def _plain(path: Path, stack: ExitStack) -> Path:
+    """The file itself, or a temporary copy if it is compressed or the recorder left it open."""
+    log = Path(f"{path}-wal")  # where SQLite keeps the last messages
+    is_packed, is_open = _magic(path) == _ZSTD, log.is_file() and log.stat().st_size
+    if not (is_packed or is_open):
+        return path
+    copy = Path(stack.enter_context(TemporaryDirectory()), "part")
+    if is_packed:
+        with zstandard.open(path, "rb") as packed, copy.open("wb") as file:
+            shutil.copyfileobj(packed, file)
+    else:
+        shutil.copyfile(path, copy)
+        shutil.copyfile(log, f"{copy}-wal")
+        with closing(sqlite3.connect(copy)) as database:
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return copy
+
+
+def _listed(source: Source) -> Counter[str]:
+    """How many messages each topic should have."""
+    if source.path and source.is_folder:
+        with suppress(OSError, yaml.YAMLError, LookupError, TypeError, ValueError):
+            metadata = yaml.safe_load((source.path / "metadata.yaml").read_bytes())
+            topics = metadata["rosbag2_bagfile_information"]["topics_with_message_count"]
+            return Counter({t["topic_metadata"]["name"]: int(t["message_count"]) for t in topics})
+    return Counter()
+
+
+@contextmanager
+def _blamed_on(source: Source, part: Path, seen: Counter[str]) -> Iterator[None]:
     """rosbags passes on whatever SQLite, a decompressor or its own assertions raise."""
     try:
         yield
@@ -105,42 +146,10 @@ def _blamed_on(source: Source, seen: Counter[str]) -> Iterator[None]:
         raise
     except Exception as error:
         place = f" after {seen.total():,} messages" if seen else ""
-        repair = {".bag": "rosbag reindex", ".mcap": "mcap recover"}.get(source.suffix)
+        place += "" if part == source.path else f" in {part.name}"
+        repair = next((_REPAIRS[each] for each in part.suffixes if each in _REPAIRS), None)
         raise source.error(
             None,
             f"the recording is damaged or cut short{place} ({str(error) or type(error).__name__})"
-            f"; `{repair or 'ros2 bag reindex'}` may save part of it",
+            f"; `{repair or 'sqlite3 .recover'}` may save most of it",
         ) from error
-
-
-class _Ros1Reader(rosbag1.Reader):
-    """rosbags would hold an index entry for every message. This holds those of a few chunks."""
-
-    def read_index_data(self, pos: int, indexes: Any) -> None:
-        """Put off until the chunk is needed."""
-
-    def messages(
-        self, connections: Any = (), start: int | None = None, stop: int | None = None
-    ) -> Any:
-        wanted = {connection.id for connection in connections}
-        chunks = [chunk for chunk in self.chunk_infos if wanted & chunk.connection_counts.keys()]
-        chunks.sort(key=lambda chunk: chunk.start_time)
-        current: list[ChunkInfo] = []
-        for first in range(0, len(chunks), _CHUNKS_AT_ONCE):
-            following = first + _CHUNKS_AT_ONCE
-            start = chunks[first].start_time
-            stop = chunks[following].start_time if following < len(chunks) else None
-            current = [each for each in current if each.end_time > start] + chunks[first:following]
-            self._index(current)
-            yield from super().messages(connections, start, stop)
-
-    def _index(self, chunks: list[ChunkInfo]) -> None:
-        assert self.bio
-        self.indexes = {connection.id: [] for connection in self.connections}
-        for chunk in chunks:
-            stored = self.chunks[chunk.pos]
-            self.bio.seek(stored.datapos + stored.datasize)
-            for _ in chunk.connection_counts:
-                super().read_index_data(chunk.pos, self.indexes)
-        for index in self.indexes.values():
-            index.sort()
