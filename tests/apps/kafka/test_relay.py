@@ -122,3 +122,18 @@ def test_relays_share_the_partitions_and_a_frozen_one_repeats_nothing(site):
 def test_options_that_cannot_work_are_refused_in_a_line(site, options, cause):
     with pytest.raises(SystemExit, match=cause):
         site.run("relay", *(option.format(topic=site.topic) for option in options))
+
+
+def test_mountings_from_tf_outlive_the_relay_that_read_them(site):
+    for suffix in ("-tf_static", "-front", "-rear"):
+        site.create(1, suffix)
+    links = [ros.tf(0, "base_link", "front", x=0.5), ros.tf(0, "base_link", "rear", x=-2)]
+    site.send([(b"r1", ros.as_cdr(link)) for link in links], topic=f"{site.topic}-tf_static")
+    for step, records in enumerate([4, 2]):
+        for frame in ("front", "rear"):
+            value = ros.as_ros1(ros.scan(T0 + step, [1], frame=frame))
+            site.send([(b"r1", value)], topic=f"{site.topic}-{frame}")
+        relay = Thread(site, "-tf_static", "-front", "-rear")
+        until(lambda r=relay, n=records: r.total("stream_gp_relay_records_total") == n)
+        relay.close()
+    assert [each["points"] for each in messages(site)] == [[[1.5, 0], [-1, 0]]] * 2

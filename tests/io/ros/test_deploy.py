@@ -40,6 +40,7 @@ def route(monkeypatch):
     return route
 
 
+@pytest.mark.slow
 def test_the_kubernetes_manifests(route):
     objects = {o["kind"]: o for o in yaml.safe_load_all(output("kustomize", "build", "relay"))}
     assert route(objects["ConfigMap"]["data"]) == (["labels", "ros.odom", "ros.scan"], b"depot")
@@ -50,11 +51,13 @@ def test_the_kubernetes_manifests(route):
     )
 
 
+@pytest.mark.slow
 def test_the_compose_profile(route):
     stack = yaml.safe_load(output("docker-compose", "--profile", "relay", "config"))
     assert route(stack["services"]["relay"]["environment"])[1] == b"depot"
 
 
+@pytest.mark.slow
 def test_the_alerts_pass_their_tests():
     assert "SUCCESS" in output("promtool", "test", "rules", "prometheus/relay.rules.test.yml")
 

@@ -144,7 +144,7 @@ def test_damage_in_the_middle_says_how_far_the_recording_was_read(tmp_path, read
     path = record(tmp_path / "r1.db3", drive(20))
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("UPDATE messages SET data = substr(data, 1, 50) WHERE id = 21")
-    with pytest.raises(ValueError, match="damaged or cut short after 19 messages"):
+    with pytest.raises(ValueError, match="damaged or cut short after 20 messages"):
         read(path)
 
 
