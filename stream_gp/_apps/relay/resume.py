@@ -36,9 +36,14 @@ class Resumption:
         if not spans:
             return
         search = Search(route.group, route.site, sources, spans.keys(), time.monotonic() + seconds)
-        search.read_messages(self._reader, self._messages.name, self._number)
-        for number in {n % self._rejected.partitions for _, n in places}:
-            search.read_rejections(self._reader, self._rejected.name, number)
+        try:
+            search.read_messages(self._reader, self._messages.name, self._number)
+            for number in {n % self._rejected.partitions for _, n in places}:
+                search.read_rejections(self._reader, self._rejected.name, number)
+        except Halt as error:  # this user may only write there, so anything may have been relayed
+            log.warning("%s", error)
+            self._reader.follow(self._messages.name, {})
+            search.has_messages = search.gave_up = True
 
         if search.has_messages and not search.has_headers and self._former_offsets():
             offsets = self._inherit(stop, standing_by)

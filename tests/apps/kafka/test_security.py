@@ -7,11 +7,11 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from kafka import admin
+from kafka import OffsetAndMetadata, TopicPartition, admin
 
 from stream_gp._apps.kafka.client import Cluster
 from stream_gp._apps.kafka.settings import KafkaSettings
-from tests.support import require
+from tests.support import relays, require
 from tests.support.broker import HOW_TO_GET, Broker, available, free_port, jars
 from tests.support.prometheus import fetch
 from tests.support.service import Reference, Site, feed, tracked_feed
@@ -123,6 +123,12 @@ def grant(site, *kinds):
     assert not site.admin.create_acls(acls)["failed"]
 
 
+def deny(site, operation, topic):
+    resource = admin.ResourcePattern(admin.ResourceType.TOPIC, topic)
+    right = admin.ACLOperation[operation], admin.ACLPermissionType.DENY
+    assert not site.admin.create_acls([admin.ACL("User:robot", "*", *right, resource)])["failed"]
+
+
 def test_a_worker_serves_over_tls_and_scram_and_shows_no_secret(site, keys):
     scram = admin.UserScramCredentialUpsertion("robot", "SCRAM-SHA-512", PASSWORD)
     site.admin.alter_user_scram_credentials([scram])
@@ -208,9 +214,7 @@ def test_a_worker_serves_though_the_cluster_refuses_the_events_topic(site, keys,
         site.topic = f"few-{site.topic}"
         site.state = f"few-{site.state}"
     else:
-        events = admin.ResourcePattern(admin.ResourceType.TOPIC, f"{site.topic}.events")
-        operation, deny = admin.ACLOperation[denied], admin.ACLPermissionType.DENY
-        site.admin.create_acls([admin.ACL("User:robot", "*", operation, deny, events)])
+        deny(site, denied, f"{site.topic}.events")
     grant(site, "TOPIC", "GROUP", "TRANSACTIONAL_ID")
     site.settings = KafkaSettings(**login(site, keys))
     until((worker := site.serve()).ready)
@@ -218,6 +222,23 @@ def test_a_worker_serves_though_the_cluster_refuses_the_events_topic(site, keys,
     site.drain(worker)
     assert site.predictions() == Reference().process(site.sent).predictions
     assert "no events are published" in caplog.text and value(worker, "events_topic_up") == 0
+
+
+def test_an_upgraded_relay_keeps_its_place_with_no_right_to_read_its_output(site, keys):
+    source, former = TopicPartition(f"{site.topic}-scan", 0), f"{site.group}-former"
+    for name in (site.topic, source.topic):
+        site.admin.create_topics({name: {"num_partitions": 1, "replication_factor": 1}})
+    site.send(relays.scans([b"r1"], range(20)), topic=source.topic)
+    site.send([(b"depot", b"{}")])
+    offsets = {source: OffsetAndMetadata(10, "", -1)}
+    until(lambda: site.admin.alter_group_offsets(former, offsets) and site.group_offsets(former))
+    deny(site, "READ", site.topic)
+    site.state = site.group  # the prefix of its transactional ids
+    grant(site, "TOPIC", "GROUP", "TRANSACTIONAL_ID")
+    site.settings = KafkaSettings(**login(site, keys))
+    relay = relays.Thread(site, "-scan", former_group=former)
+    until(lambda: relay.total("stream_gp_relay_records_total") >= 10)
+    assert relays.times(site, "r1") == list(range(10, 20))
 
 
 def test_a_topic_that_is_refused_gives_one_line_with_the_way_out(site):
