@@ -10,7 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pytest
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka import (
+    KafkaAdminClient,
+    KafkaConsumer,
+    KafkaProducer,
+    OffsetAndMetadata,
+    TopicPartition,
+    errors,
+)
 from prometheus_client import generate_latest
 
 from stream_gp import datasets
@@ -189,6 +196,16 @@ class Site:
         self.admin._manager.cluster._coordinators.clear()  # it may have moved
         (offsets,) = self.admin.list_group_offsets(group or self.group).values()
         return {partition: entry.offset for partition, entry in offsets.items()}
+
+    def set_group_offsets(self, group, offsets):
+        entries = {place: OffsetAndMetadata(offset, "", -1) for place, offset in offsets.items()}
+
+        def done():
+            with contextlib.suppress(errors.RetriableError):  # a new broker has no coordinator yet
+                self.admin.alter_group_offsets(group, entries)
+                return self.group_offsets(group) == offsets
+
+        until(done)
 
     def committed(self):
         return {tp: offset for tp, offset in self.group_offsets().items() if tp.topic == self.topic}

@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 
 import pytest
-from kafka import OffsetAndMetadata, TopicPartition
+from kafka import TopicPartition
 
 from stream_gp._apps.kafka.client.subscription import Subscription
 from tests.support.relays import Command, Thread, messages, scans, times
@@ -36,8 +36,7 @@ def as_the_former_release(site, steps, group=None):
     sent = [{"id": f"{source}:0:{n}", "robot": "old", "points": []} for n in steps]
     site.send((b"depot", json.dumps(message).encode()) for message in sent)
     if group:
-        offsets = {TopicPartition(source, 0): OffsetAndMetadata(len(steps), "", -1)}
-        until(lambda: site.admin.alter_group_offsets(group, offsets) and site.group_offsets(group))
+        site.set_group_offsets(group, {TopicPartition(source, 0): len(steps)})
 
 
 @pytest.fixture(autouse=True)

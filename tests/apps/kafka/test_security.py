@@ -7,7 +7,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from kafka import OffsetAndMetadata, TopicPartition, admin
+from kafka import TopicPartition, admin
 
 from stream_gp._apps.kafka.client import Cluster
 from stream_gp._apps.kafka.settings import KafkaSettings
@@ -230,8 +230,7 @@ def test_an_upgraded_relay_keeps_its_place_with_no_right_to_read_its_output(site
         site.admin.create_topics({name: {"num_partitions": 1, "replication_factor": 1}})
     site.send(relays.scans([b"r1"], range(20)), topic=source.topic)
     site.send([(b"depot", b"{}")])
-    offsets = {source: OffsetAndMetadata(10, "", -1)}
-    until(lambda: site.admin.alter_group_offsets(former, offsets) and site.group_offsets(former))
+    site.set_group_offsets(former, {source: 10})
     deny(site, "READ", site.topic)
     site.state = site.group  # the prefix of its transactional ids
     grant(site, "TOPIC", "GROUP", "TRANSACTIONAL_ID")
