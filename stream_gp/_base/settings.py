@@ -85,6 +85,10 @@ class ModelSettings(Settings, frozen=True):
     ] = 1200.0
 
     @property
+    def merges(self) -> bool:
+        return self.merge_scans > 1
+
+    @property
     def allows_tracking(self) -> bool:
         """Another classifier, or merging, asks for the bags to be compared as they are."""
         return self.classifier == "landmark" and self.merge_scans == 1

@@ -1,9 +1,8 @@
 """One partition's sites, as a deterministic function of its records."""
 
 import threading
-from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -11,6 +10,7 @@ from stream_gp._base.events import (
     DEFAULT_KEY,
     Bag,
     BagLabel,
+    DismissRobot,
     Event,
     Forget,
     Interval,
@@ -19,43 +19,29 @@ from stream_gp._base.events import (
     RefusedError,
     Rename,
 )
-from stream_gp._base.keys import MAX_KEY_BYTES
 from stream_gp._base.settings import FREE_SETTINGS, ModelSettings, SettingsError, flag
-from stream_gp._engine import checks, labelling, model_files, predicting
+from stream_gp._engine import checks, editing, intervals, labelling, model_files, predicting
 from stream_gp._engine.answers import Notice, Prediction, Refusal
 from stream_gp._engine.build import new_learner
-from stream_gp._engine.context import Context, MemoryLimits
+from stream_gp._engine.context import Activity, Context, MemoryLimits
 from stream_gp._engine.meter import Meter
 from stream_gp._engine.model import Model
 from stream_gp._engine.site import Site
 from stream_gp._engine.snapshots import Snapshots, stored_settings
 from stream_gp._io.json.messages import decode
-
-_MAX_DETAIL = 300  # characters
-_RECENT_REFUSALS = 10
+from stream_gp._storage.model_files import ModelFile
 
 # Each takes the site, the event and the record's time.
 _HANDLERS: dict[type, Callable[[Site, Any, float | None], Prediction | None]] = {
     Bag: predicting.predict,
     Odometry: predicting.add_odometry,
     BagLabel: labelling.label_bag,
-    Interval: labelling.label_interval,
-    Rename: labelling.rename,
-    Forget: labelling.forget,
+    Interval: intervals.label_interval,
+    Rename: editing.rename,
+    Forget: editing.forget,
+    DismissRobot: editing.dismiss_robot,
 }
-
-
-class Activity(NamedTuple):
-    """What has happened since the monitor last asked."""
-
-    touched: set[bytes]
-    removed: set[bytes]
-    refused: Counter[Reason]
-    recent: deque[tuple[bytes, Reason, str]]  # the last refusals, each with its key and detail
-
-    @classmethod
-    def none(cls) -> "Activity":
-        return cls(set(), set(), Counter(), deque(maxlen=_RECENT_REFUSALS))
+_SMALL = {Bag, BagLabel, Odometry}  # the others may grow a site by any amount
 
 
 class Pipeline:
@@ -69,7 +55,6 @@ class Pipeline:
         self.models: dict[bytes, Site] = {}
         self.lock = threading.Lock()
         self.context = Context(settings)
-        self._activity = Activity.none()
         self._meter = Meter(self.models, self.context)
         self._snapshots = Snapshots(self.models, self.context)
 
@@ -99,6 +84,7 @@ class Pipeline:
     ) -> Prediction | Refusal | None:
         """A bag gives a prediction, a bad event a refusal, and any other nothing.
 
+        Whatever else it causes goes to the `listener`.
         `time` is the record's, in seconds since 1970. It stands for a bag's own if that has none.
         Raises PausedError only if `context.should_pause` asks for that.
         """
@@ -111,9 +97,9 @@ class Pipeline:
                     return self._open_site(key, event, time)
                 # Even a refused bag may count toward the site's dimension.
                 self._snapshots.unsaved.add(key)
-                self._activity.touched.add(key)
+                self.context.activity.touched.add(key)
                 kind = type(event)
-                self._meter.count(key, 0 if kind is Interval else site.vote.dimension)
+                self._meter.count(key, site.dimension if kind in _SMALL else 0)
                 return _HANDLERS[kind](site, event, time)
         except RefusedError as error:
             return self.refuse(error.reason, error.detail, key)
@@ -128,14 +114,10 @@ class Pipeline:
         return prediction
 
     def refuse(self, reason: Reason, detail: str, key: bytes | None = None) -> Refusal:
-        refusal = Refusal(reason, detail[:_MAX_DETAIL])
-        self._activity.refused[reason] += 1
-        key = (key or DEFAULT_KEY)[:MAX_KEY_BYTES]
-        self._activity.recent.append((key, reason, refusal.detail))
-        return refusal
+        return self.context.refuse(key or DEFAULT_KEY, reason, detail)
 
     def drain(self) -> Activity:
-        activity, self._activity = self._activity, Activity.none()
+        activity, self.context.activity = self.context.activity, Activity.none()
         return activity
 
     def _check_new_key(self, key: bytes) -> None:
@@ -149,7 +131,7 @@ class Pipeline:
     def _touch(self, key: bytes) -> None:
         self._snapshots.unsaved.add(key)
         self._meter.mark(key)
-        self._activity.touched.add(key)
+        self.context.activity.touched.add(key)
 
     # Settings
 
@@ -186,7 +168,7 @@ class Pipeline:
         with self.lock:
             for key, site in self.models.items():
                 if most is not None and site.join.nbytes > most:
-                    site.join.shed(most)
+                    site.join.shed(most, site.window_size)
                     self._touch(key)
 
     # Whole models
@@ -201,8 +183,8 @@ class Pipeline:
         site = self.models.get(key or DEFAULT_KEY)
         return model_files.export(site).dumps() if site else None
 
-    def seed(self, key: bytes | None, data: bytes) -> Refusal | None:
-        """Start a key afresh from a saved model."""
+    def seed(self, key: bytes | None, data: bytes | ModelFile) -> Refusal | None:
+        """Start a key afresh from a saved model, with no robots."""
         key = key or DEFAULT_KEY
         try:
             if key not in self.models:
@@ -222,10 +204,11 @@ class Pipeline:
         """Drop a key's model, its totals and its recent bags."""
         key = key or DEFAULT_KEY
         with self.lock:
-            self.models.pop(key, None)
+            if site := self.models.pop(key, None):
+                site.close()
         self._touch(key)
-        self._activity.touched.discard(key)
-        self._activity.removed.add(key)
+        self.context.activity.touched.discard(key)
+        self.context.activity.removed.add(key)
 
     # Stored state
 

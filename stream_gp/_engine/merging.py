@@ -3,12 +3,20 @@
 import math
 from collections import deque
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from stream_gp._base.events import Points, Pose, RefusedError
+from stream_gp._base.events import Points, Pose, Reading, RefusedError, Scan
+from stream_gp._base.settings import ModelSettings
 
 _FAR = 1e12  # no coordinate below this can overflow when it is turned, moved or snapped
+
+
+def file_settings(settings: ModelSettings) -> dict[str, Any]:
+    """What a model's file must say of merging, since it decides which points a scan gives."""
+    cell = {"merge_cell": settings.merge_cell} if settings.merges else {}
+    return {"merge_scans": settings.merge_scans, **cell}
 
 
 class Merger:
@@ -17,6 +25,20 @@ class Merger:
     def __init__(self, scans: int, cell: float, state: Iterable[Points] = ()) -> None:
         self._cell = cell
         self._recent = deque(state, maxlen=scans)
+
+    @classmethod
+    def of(cls, settings: ModelSettings, state: Iterable[Points] = ()) -> "Merger":
+        return cls(settings.merge_scans, settings.merge_cell, state)
+
+    def merge_bag(
+        self, reading: Reading, points: Points, odometry: Pose | None, max_points: int
+    ) -> Points:
+        if odometry is None:
+            raise RefusedError("invalid_message", "--merge-scans needs `odometry` with each bag")
+        x, y, angle = odometry
+        if isinstance(reading, Scan):
+            angle -= reading.heading or 0  # the points are north up already
+        return self.merge(points, (x, y, angle), max_points)
 
     def state(self) -> list[Points]:
         return list(self._recent)

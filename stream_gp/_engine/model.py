@@ -1,6 +1,7 @@
 """What a key has learned: a classifier of bags and, if it is tracked, a map with landmarks."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any, Protocol
 
 from stream_gp._bags.learner import Learner
 from stream_gp._base.events import GivenLabel, Label, RefusedError
@@ -14,40 +15,60 @@ _PART_PREFIXES = ("classifier", "site-")
 _TRUTH_VALUES = {1: True, 0: False, -1: False}
 
 
-class Model:
-    """A tracked key keeps its classifier too, for any bags that name no robot."""
+class LandmarkLearner(Protocol):
+    """A classifier of bags, or a tracked site, as the engine edits, measures and stores it."""
 
-    def __init__(
-        self, learner: Learner, tracker: TrackedSite | None = None, may_track: bool = False
-    ) -> None:
+    threshold: float
+
+    @property
+    def landmarks(self) -> tuple[Any, ...]: ...
+
+    @property
+    def nbytes(self) -> int: ...
+
+    @property
+    def unsaved_bytes(self) -> int: ...
+
+    def rename(self, old: Any, new: Any, /) -> None: ...
+
+    def forget(self, landmark: Any, /) -> None: ...
+
+    def parts(self) -> dict[str, bytes]: ...
+
+    def changed_parts(self) -> dict[str, bytes | None]: ...
+
+
+class Model:
+    """The classifier takes the bags that are not tracked. The site is made when it is needed."""
+
+    def __init__(self, learner: Learner, tracker: TrackedSite | None = None) -> None:
         self.learner = learner
         self.tracker = tracker
-        self.may_track = may_track or tracker is not None  # until the learner has been taught
-        self.is_stored = self._tracker_is_stored = False
+        self.members: list[LandmarkLearner] = [learner] if tracker is None else [tracker, learner]
         self.last_landmark: Label = False  # so that a run of its labels needs no look-up
+        self._stored: list[LandmarkLearner] = []
 
     @classmethod
-    def untrained(cls, settings: ModelSettings) -> "Model":
-        return cls(new_learner(settings), may_track=settings.allows_tracking)
+    def untrained(cls, settings: ModelSettings, tracker: TrackedSite | None = None) -> "Model":
+        return cls(new_learner(settings), tracker)
 
-    def start_tracking(self, threshold: float) -> TrackedSite:
-        self.tracker = TrackedSite(threshold=threshold)
+    def tracked(self) -> TrackedSite:
+        if self.tracker is None:
+            self.tracker = TrackedSite(threshold=self.learner.threshold)
+            self.members.insert(0, self.tracker)
         return self.tracker
 
     @property
     def landmarks(self) -> tuple[Label, ...]:
-        if self.tracker is None:
-            return self.learner.landmarks
-        return tuple(dict.fromkeys((*self.tracker.landmarks, *self.learner.landmarks)))
+        return tuple(dict.fromkeys(name for member in self.members for name in member.landmarks))
 
     @property
     def nbytes(self) -> int:
-        return self.learner.nbytes + (0 if self.tracker is None else self.tracker.nbytes)
+        return sum(member.nbytes for member in self.members)
 
     def set_threshold(self, threshold: float) -> None:
-        self.learner.threshold = threshold
-        if self.tracker is not None:
-            self.tracker.threshold = threshold
+        for member in self.members:
+            member.threshold = threshold
 
     def read_label(self, given: GivenLabel, context: Context) -> Label:
         """An integer is a name, or a truth value if the classifier takes no names."""
@@ -63,7 +84,7 @@ class Model:
 
     def check_room(self, label: Label, context: Context) -> None:
         """Refuse a new landmark if there are enough."""
-        if label is False:
+        if label is False or label == self.last_landmark:
             return
         landmarks = self.landmarks
         if label in landmarks or not self.learner.takes_names:
@@ -78,39 +99,40 @@ class Model:
         context.notes.on_new_landmark(label, landmarks)
 
     def forget(self, landmark: Label) -> None:
-        for owner in self._owners_of(landmark):
-            owner.forget(landmark)
+        for member in self.members:
+            if landmark in member.landmarks:
+                member.forget(landmark)
         self.last_landmark = False
 
     def rename(self, old: Label, new: Label) -> None:
-        for owner in self._owners_of(old):
-            owner.rename(old, new)
+        for member in self.members:
+            if old in member.landmarks:
+                member.rename(old, new)
         self.last_landmark = False
 
-    def _owners_of(self, landmark: Label) -> list[Learner | TrackedSite]:
-        both = (self.learner, self.tracker)
-        if owners := [each for each in both if each is not None and landmark in each.landmarks]:
-            return owners
-        raise RefusedError("unknown_landmark", f"the model has no landmark {landmark!r}")
+    # Stored state
 
     @staticmethod
     def owns(part: str) -> bool:
         return part.startswith(_PART_PREFIXES)
 
+    @property
+    def is_stored(self) -> bool:
+        return bool(self._stored)
+
+    @property
+    def unsaved_bytes(self) -> int:
+        return sum(member.unsaved_bytes for member in self.members)
+
     def changed_parts(self) -> Iterator[tuple[str, bytes | None]]:
-        yield from self.learner.changed_parts().items()
-        if self.tracker is not None:
-            changed = self.tracker.changed_parts()
-            yield from (changed if self._tracker_is_stored else self.tracker.parts()).items()
-        self.is_stored, self._tracker_is_stored = True, self.tracker is not None
+        for member in self.members:
+            changed = member.changed_parts()
+            yield from (changed if member in self._stored else member.parts()).items()
+        self._stored = list(self.members)
 
     @classmethod
-    def restore(
-        cls, parts: Mapping[str, bytes], threshold: float, tracked: bool, may_track: bool
-    ) -> "Model":
-        model = cls(Learner.restore(parts), may_track=may_track)
-        if tracked:
-            model.tracker = TrackedSite.restore(parts)
+    def restore(cls, parts: Mapping[str, bytes], threshold: float, tracked: bool) -> "Model":
+        model = cls(Learner.restore(parts), TrackedSite.restore(parts) if tracked else None)
         model.set_threshold(threshold)
-        model.is_stored, model._tracker_is_stored = True, tracked
+        model._stored = list(model.members)
         return model

@@ -5,11 +5,10 @@ from typing import Any
 from stream_gp._bags.learner import Learner
 from stream_gp._base.events import RefusedError
 from stream_gp._base.settings import ModelSettings, flag
-from stream_gp._engine.build import new_learner
+from stream_gp._engine import merging
 from stream_gp._engine.context import Context
 from stream_gp._engine.dimension import SETTLED, DimensionVote
 from stream_gp._engine.model import Model
-from stream_gp._engine.robots import Robot
 from stream_gp._engine.site import Site
 from stream_gp._io.json.sizes import MAX_TEXT
 from stream_gp._site.site import TrackedSite
@@ -30,17 +29,17 @@ def export(site: Site) -> ModelFile:
 
 def _bag_settings(settings: ModelSettings) -> dict[str, Any]:
     """Those that decide which points a message gives."""
-    names = ["signature_mapping", "merge_scans"]
-    names += ["change_threshold"] if settings.signature_mapping == "changes" else []
-    names += ["merge_cell"] if settings.merge_scans > 1 else []
-    return {name: getattr(settings, name) for name in names}
+    own: dict[str, Any] = {"signature_mapping": settings.signature_mapping}
+    if settings.signature_mapping == "changes":
+        own["change_threshold"] = settings.change_threshold
+    return own | merging.file_settings(settings)
 
 
-def seeded_site(key: bytes, data: bytes, context: Context) -> Site:
+def seeded_site(key: bytes, data: bytes | ModelFile, context: Context) -> Site:
     """Raises RefusedError if the file cannot be read, or does not fit the settings."""
     settings = context.settings
     try:
-        file = ModelFile.loads(data)
+        file = ModelFile.loads(data) if isinstance(data, bytes) else data
         _check_settings(file, settings)
         model = _model(file, settings)
     except FormatError as error:
@@ -48,20 +47,24 @@ def seeded_site(key: bytes, data: bytes, context: Context) -> Site:
     _check_model(model, settings)
     model.set_threshold(settings.threshold)
     site = Site(key, model, context)
-    if dimension := 2 if model.tracker is not None else model.learner.dimension:
-        site.vote = DimensionVote(dimension, SETTLED)
-    for name in [] if model.tracker is None else list(model.tracker.robots):
-        site.robots.enrol(Robot(name, 0.0, settings), settings.max_robots)
+    if model.learner.dimension:
+        site.vote = DimensionVote(model.learner.dimension, SETTLED)
     return site
 
 
 def _model(file: ModelFile, settings: ModelSettings) -> Model:
     if file.site_parameters.get("background", False) is not False:
         raise _refusal("a served model needs background=False")
-    tracker = TrackedSite.restore(file.parts) if file.tracked else None
-    if tracker is not None and CLASSIFIER not in file.parts:
-        return Model(new_learner(settings), tracker)
+    tracker = _without_robots(TrackedSite.restore(file.parts)) if file.tracked else None
+    if file.tracked and CLASSIFIER not in file.parts:
+        return Model.untrained(settings, tracker)
     return Model(Learner(Learner.restore(file.parts).estimator), tracker)  # so it is stored anew
+
+
+def _without_robots(tracker: TrackedSite) -> TrackedSite:
+    for name in list(tracker.robots):
+        tracker.drop_robot(name)
+    return tracker
 
 
 def _check_settings(file: ModelFile, settings: ModelSettings) -> None:

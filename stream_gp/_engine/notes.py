@@ -51,11 +51,20 @@ class Notes:
             self.give(
                 ("label", name), f"the label {name!r} is taken as a landmark's name: {advice}"
             )
-        for other in known:
-            if isinstance(other, str) and _plain(other) == plain:
-                text = f"the landmarks {other!r} and {name!r} differ only by spaces or case"
-                self.give(("twins", name), f"{text}: `rename` merges them")
-                return
+        if (other := twin(name, known)) is not None:
+            text = f"the landmarks {other!r} and {name!r} differ only by spaces or case"
+            self.give(("twins", name), f"{text}: `rename` merges them")
+
+    def on_new_robot(self, name: str, known: Iterable[str]) -> None:
+        if (other := twin(name, known)) is not None:
+            text = f"the robots {other!r} and {name!r} differ only by spaces or case"
+            self.give(("robots", name), f"{text}, and are taken for two")
+
+
+def twin(name: str, known: Iterable[Label]) -> Label | None:
+    """A known name that differs only by spaces or case."""
+    plain = _plain(name)
+    return next((each for each in known if isinstance(each, str) and _plain(each) == plain), None)
 
 
 def _plain(name: str) -> str:

@@ -1,16 +1,20 @@
 """A bag's way through a site. All that can refuse it comes before anything learns from it."""
 
+import struct
+import zlib
+
 import numpy as np
 
 from stream_gp._bags.learner import Verdict
-from stream_gp._base.events import Bag, Odometry, Points, Pose, RefusedError, Scan
-from stream_gp._engine import answers, checks, labelling
+from stream_gp._base.events import Bag, BagLabel, Label, Odometry, Points, Pose, RefusedError, Scan
+from stream_gp._engine import answers, checks, intervals, labelling, tracking
 from stream_gp._engine.answers import Prediction
 from stream_gp._engine.join import Entry
 from stream_gp._engine.robots import Robot
 from stream_gp._engine.site import Site
 from stream_gp._io.json.readings import to_points
-from stream_gp._site.site import TrackedSite
+
+_CONTEXT = struct.Struct("<4d")  # a bag's time and odometry, which count as its content
 
 
 def predict(site: Site, bag: Bag, record_time: float | None) -> Prediction:
@@ -20,41 +24,40 @@ def predict(site: Site, bag: Bag, record_time: float | None) -> Prediction:
     name = None if bag.robot is None else checks.text(bag.robot, "the robot's name")
     tracked = name is not None and _is_tracked(site, bag)
     points = to_points(bag.reading, settings, not tracked)
-    bag_id = checks.text(bag.id, "the id")
-    if bag_id in join.window.by_id:
-        join.check_unused(bag_id, name, settings.window)
-    label = None if bag.label is None else labelling.admit(site, bag.label)
     robot = (known := site.robots.by_name.get(name)) or site.new_robot(name)
+    digest = zlib.crc32(points.tobytes())
     if points is not bag.reading or bag.time is not None or bag.odometry is not None:
         _inspect(site, bag, points)
+        digest = zlib.crc32(_CONTEXT.pack(bag.time or 0, *bag.odometry or (0, 0, 0)), digest)
+    entry = Entry(join.window.next, checks.text(bag.id, "the id"), robot.name, time, digest)
+    if namesake := join.window.find(entry.id, name):
+        join.check_new(entry, namesake, settings.window)
+    label = None if bag.label is None else labelling.admit(site, bag.label)
     pose = bag.odometry if name is None else _pose(site, robot, bag, time)
-    if settings.merge_scans > 1:
-        points = _merged(site, robot, bag, points, pose)
-    if (tracked or len(points)) and site.vote.admit(2 if tracked else points.shape[1]):
-        site.start_again()
-        tracked = name is not None and _is_tracked(site, bag)  # the new model may track
-        points = to_points(bag.reading, settings, not tracked)
+    if settings.merges:
+        points = robot.merger.merge_bag(bag.reading, points, pose, settings.max_points)
+        site.robots.measure(robot)
+    if not tracked and len(points):
+        _check_dimension(site, robot, points.shape[1])
 
     if not known:
         site.enrol(robot)
     if name is not None:
         site.robots.heard(robot, bag.time, settings.robot_silence)
-    if label is None and (join.early or join.intervals.count):
-        label = labelling.claim(site, bag_id, name, time)
-    entry = Entry(join.window.next, bag_id, robot.name, time, False, robot.last_label)
+    entry.last_label = robot.last_label
     if tracked:
-        prediction, kept = _locate(site, bag, points, pose, entry), None
+        prediction, kept = _locate(site, robot, bag, points, pose, entry), None
     else:
         kept = points if len(points) else site.empty_bag()
         prediction = _classify(site, bag, kept, entry)
-    if label is not None:
-        join.window.add(entry)
-        labelling.use(site, entry, kept, label)
-    elif kept is not None and isinstance(bag.reading, Scan) and settings.merge_scans == 1:
+    if join.early.held or join.intervals.count:
+        label = _first_label(site, entry, label)
+    if label is None or not _use(site, entry, kept, label):
         # A late label can use the scan or its points, so the smaller waits.
-        join.add_waiting(entry, bag.reading if bag.reading.nbytes < kept.nbytes else kept)
-    else:
-        join.add_waiting(entry, kept)
+        scan = bag.reading if isinstance(bag.reading, Scan) and not settings.merges else None
+        join.add_waiting(
+            entry, scan if kept is not None and scan and scan.nbytes < kept.nbytes else kept
+        )
     site.keep_limits()
     return prediction
 
@@ -70,15 +73,11 @@ def add_odometry(site: Site, odometry: Odometry, _: float | None) -> None:
 
 
 def _is_tracked(site: Site, bag: Bag) -> bool:
-    reading, model = bag.reading, site.model
-    if isinstance(reading, np.ndarray):
-        planar = reading.shape[1] == 2 if len(reading) else model.tracker is not None
+    if isinstance(reading := bag.reading, np.ndarray):
+        planar = reading.shape[1] == 2 if len(reading) else site.tracker is not None
     else:
         planar = isinstance(reading, Scan)
-    if planar and not model.may_track and site.context.settings.allows_tracking:
-        text = "bags name a robot, but their key's model is untracked: reset the key to track them"
-        site.context.notes.give("untracked", text)
-    return planar and model.may_track
+    return planar and site.context.settings.allows_tracking
 
 
 def _inspect(site: Site, bag: Bag, points: Points) -> None:
@@ -98,15 +97,12 @@ def _pose(site: Site, robot: Robot, bag: Bag, time: float | None) -> Pose | None
     return bag.odometry or logged
 
 
-def _merged(site: Site, robot: Robot, bag: Bag, points: Points, pose: Pose | None) -> Points:
-    if pose is None:
-        raise RefusedError("invalid_message", "--merge-scans needs `odometry` with each bag")
-    x, y, angle = pose
-    if isinstance(bag.reading, Scan):
-        angle -= bag.reading.heading or 0  # the points are north up already
-    merged = robot.merger.merge(points, (x, y, angle), site.context.settings.max_points)
-    site.robots.measure(robot)
-    return merged
+def _check_dimension(site: Site, robot: Robot, dimension: int) -> None:
+    if dimension != 2 and robot.state is not None:
+        detail = f"the points have {dimension} coordinates, but {robot.name!r} is tracked in 2"
+        raise RefusedError("wrong_dimension", detail)
+    if site.vote.admit(dimension):
+        site.start_again()
 
 
 def _classify(site: Site, bag: Bag, points: Points, entry: Entry) -> Prediction:
@@ -117,26 +113,15 @@ def _classify(site: Site, bag: Bag, points: Points, entry: Entry) -> Prediction:
     return answers.untracked(bag, verdict)
 
 
-def _locate(site: Site, bag: Bag, points: Points, pose: Pose | None, entry: Entry) -> Prediction:
-    assert entry.robot is not None
-    context, tracker = site.context, site.model.tracker
-    if tracker is None:
-        tracker = site.model.start_tracking(context.settings.threshold)
-    tracker.growing, changes = context.limits.growth, tracker.change_count
-    sighting = tracker.observe(entry.robot, points.reshape(-1, 2), pose)
-    if tracker.change_count != changes:
-        site.counts["change_alarms"] += tracker.change_count - changes
-        _date_changes(site, tracker, changes, entry.time)
+def _locate(
+    site: Site, robot: Robot, bag: Bag, points: Points, odometry: Pose | None, entry: Entry
+) -> Prediction:
+    sighting = tracking.observe(site, robot, points, odometry, entry.time, bag.reported_pose)
     _count(site, entry, Verdict(sighting.label, sighting.probability, sighting.contested), None)
     entry.set_fix(sighting.fix)
-    if context.on_scored:
+    if site.context.on_scored:
         entry.verdict = sighting
     return answers.tracked(bag, entry.time, sighting)
-
-
-def _date_changes(site: Site, tracker: TrackedSite, known: int, time: float | None) -> None:
-    numbers, times = [change.number for change in tracker.changes], site.change_times
-    site.change_times = {n: time if n > known else times.get(n) for n in numbers}
 
 
 def _count(site: Site, entry: Entry, verdict: Verdict, points: Points | None) -> None:
@@ -146,3 +131,26 @@ def _count(site: Site, entry: Entry, verdict: Verdict, points: Points | None) ->
     if verdict.incoherent:
         counts["coherency_violations"] += 1
     site.drift.saw(points, verdict, counts, entry.time, site.model.learner)
+
+
+def _first_label(site: Site, entry: Entry, own: Label | None) -> Label | None:
+    if entry.time is None and entry.robot in site.join.intervals.by_robot:
+        intervals.note_untimed(site)
+    ahead = site.join.label_ahead(entry, own is not None)
+    return ahead if own is None else own
+
+
+def _use(site: Site, entry: Entry, points: Points | None, label: Label) -> bool:
+    """Whether the bag has taken the label. If not, it waits for the label to be sent again."""
+    try:
+        site.model.check_room(label, site.context)
+        labelling.check_memory(site, points is None)
+        entry.label = label
+        site.join.window.add(entry)
+        labelling.score(site, entry, points, label)
+        labelling.learn(site, entry, points, label)
+    except RefusedError as error:
+        site.drop_label(
+            BagLabel(entry.id, label, entry.robot, entry.time), error.reason, error.detail
+        )
+    return entry.label is not None

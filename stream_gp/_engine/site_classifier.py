@@ -1,30 +1,22 @@
 """A tracked site as a river classifier."""
 
-import hashlib
+import math
 import numbers
 import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-import msgspec
-import numpy as np
 from river import base
 
 from stream_gp._bags.classifiers.base import THRESHOLD_BYPASSED, ThresholdWarning
 from stream_gp._bags.classifiers.sorting import let_river_sort_mixed_labels
-from stream_gp._base.events import Bag, RefusedError
-from stream_gp._base.settings import ModelSettings
-from stream_gp._io.json.messages import decode
-from stream_gp._io.json.readings import to_points
+from stream_gp._engine.recent_scans import RecentScans, robot_of
 from stream_gp._site.site import TrackedSite
-from stream_gp._site.types import Fix, Sighting
-from stream_gp._storage.schemas import sites
 
-_LIMITS = ModelSettings()
-_FIELDS = ("id", "robot", "time", "scan", "points", "odometry")
 _FIRST_CHANCE = 0.2
-_WAITING = "awaiting-labels"  # the name of a stored part
+_MOST_WEIGHT = 8
+_RECENT = "awaiting-labels"  # the name of a stored part
 
 
 @dataclass(frozen=True)
@@ -57,8 +49,8 @@ class SiteClassifier(base.Classifier):
     threshold
         The least share that a landmark needs, of its own probability plus its closest rival's.
     max_waiting
-        How many predicted scans are remembered for their labels. `learn_one` takes any other scan
-        for the robot's next one, so keep this above the labels' delay.
+        How many scans are remembered for their labels. A label that comes later gives a warning,
+        and is not learned.
 
     Examples
     --------
@@ -82,8 +74,11 @@ class SiteClassifier(base.Classifier):
         self.background: Hashable = background
         self.threshold = threshold
         self.max_waiting: int = max_waiting
-        self._waiting: dict[bytes, tuple[Fix, int]] = {}  # by digest, with the copies awaited
-        self._latest: dict[str, tuple[bytes, Any, Any]] = {}  # a robot's digest, entered and left
+        self._scans: RecentScans = RecentScans(self._site, max_waiting)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        let_river_sort_mixed_labels()
+        vars(self).update(state)
 
     @property
     def threshold(self) -> float:
@@ -102,10 +97,10 @@ class SiteClassifier(base.Classifier):
         return self._site.landmarks
 
     def predict_one(self, x: Mapping[Any, Any], **kwargs: Any) -> Any:
-        return self._see(*_encoded(x))[1].label
+        return self._scans.see(x).label
 
     def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        sighting = self._see(*_encoded(x))[1]
+        sighting = self._scans.see(x)
         if not self.landmarks:
             # True stands for a landmark yet to come. Certainty would stop an active learner asking.
             return {self.background: 1 - _FIRST_CHANCE, self.background != 1: _FIRST_CHANCE}
@@ -118,35 +113,33 @@ class SiteClassifier(base.Classifier):
 
     def explain_one(self, x: Mapping[Any, Any]) -> SiteExplanation:
         """The prediction, with what a robot can act on, and the earlier pass that it rests on."""
-        robot, seen = self._see(*_encoded(x))
-        answer = seen.label, seen.probability, seen.offset, *self._latest[robot][1:]
+        seen, robot = self._scans.see(x), robot_of(x)
+        answer = seen.label, seen.probability, seen.offset, seen.entered, seen.left
         matched = self._site.matched(robot) or (None, None, None)
         return SiteExplanation(*answer, self._site.robots[robot], *matched)
 
-    def learn_one(self, x: Mapping[Any, Any], y: Any) -> None:
-        """Learn the label of a scan. With a label of None the scan is only tracked."""
-        if not isinstance(y, Hashable) or y != y:
-            raise ValueError(f"a label must be text, a number or the like, not {y!r}")
-        digest, message = _encoded(x)
-        if digest not in self._waiting:
-            self._see(digest, message)
-        fix, copies = self._waiting[digest]
-        if copies > 1:
-            self._waiting[digest] = fix, copies - 1
-        else:
-            del self._waiting[digest]
-        if y is not None or self.background is None:
-            self._site.learn(fix, y)
+    def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
+        """Learn the label of a scan. With a label of None, or `w` of 0, the scan is only tracked.
+
+        The label counts `w` times, rounded up, and at most 8.
+        """
+        _check_label(y)
+        if not (isinstance(w, numbers.Real) and 0 <= w < math.inf):
+            raise ValueError(f"the weight must be finite and at least 0, not {w!r}")
+        is_label = y is not None or self.background is None
+        self._scans.learn(x, y, min(math.ceil(w), _MOST_WEIGHT) if is_label else 0)
 
     def rename(self, old: Hashable, new: Hashable) -> None:
         """Rename a landmark, or merge it into `new`. Raises KeyError if `old` is not known."""
         if new == self.background:
             raise ValueError(f"{new!r} means no landmark: use forget")
         self._site.rename(old, new)
+        self._scans.rename(old, new)
 
     def forget(self, landmark: Hashable) -> None:
         """Retire a landmark. Raises KeyError if the model does not know it."""
         self._site.forget(landmark)
+        self._scans.rename(landmark, self.background)
 
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
@@ -157,7 +150,7 @@ class SiteClassifier(base.Classifier):
     def __repr__(self) -> str:
         if not (scans := self._site.scans):
             return super().__repr__()
-        learned = f"tracked {scans:,} scans of {len(self._latest)} robots"
+        learned = f"tracked {scans:,} scans of {len(self._scans.robots.named)} robots"
         return f"{super().__repr__()}  # {learned}: landmarks {self.landmarks!r}"
 
     @property
@@ -169,58 +162,17 @@ class SiteClassifier(base.Classifier):
         return {"threshold"}
 
     def _parts(self) -> dict[str, bytes]:
-        scans = [(digest, *fix, copies) for digest, (fix, copies) in self._waiting.items()]
-        waiting = sites.Waiting(scans, {robot: last[0] for robot, last in self._latest.items()})
-        return self._site.parts() | {_WAITING: sites.WAITING.dump(waiting)}
+        return self._site.parts() | {_RECENT: self._scans.dump()}
 
     @classmethod
     def _restore(cls, parts: Mapping[str, bytes], **parameters: Any) -> Self:
         model = cls(**parameters)
         model._site = TrackedSite.restore(parts, model.threshold, model.background)
-        model._latest = dict.fromkeys(model._site.robots, (b"", None, None))
-        if _WAITING in parts:
-            waiting = sites.WAITING.load(parts[_WAITING])
-            model._waiting = {key: (Fix(n, x, y), copies) for key, n, x, y, copies in waiting.scans}
-            model._latest = {r: (waiting.latest.get(r, b""), None, None) for r in model._latest}
+        model._scans = RecentScans(model._site, model.max_waiting)
+        model._scans.restore(parts.get(_RECENT))
         return model
 
-    def _see(self, digest: bytes, message: bytes) -> tuple[str, Sighting]:
-        """Track a scan, unless it is its robot's latest."""
-        robot = next((robot for robot, last in self._latest.items() if last[0] == digest), None)
-        if robot is None:
-            robot, sighting = self._track(digest, message)
-        else:
-            sighting = self._site.recall(robot)
-        self._waiting[digest] = sighting.fix, self._waiting.pop(digest, (None, 0))[1] + 1
-        if len(self._waiting) > self.max_waiting:
-            del self._waiting[next(iter(self._waiting))]
-        return robot, sighting
 
-    def _track(self, digest: bytes, message: bytes) -> tuple[str, Sighting]:
-        try:
-            bag = decode(message, _LIMITS)
-            assert isinstance(bag, Bag)
-            points = to_points(bag.reading, _LIMITS, north_up=False)
-        except RefusedError as error:
-            raise ValueError(f"the scan cannot be read: {error}") from None
-        if len(points) and points.shape[1] != 2:
-            raise ValueError(f"only planar points can be tracked, not {points.shape[1]} dimensions")
-        robot = "" if bag.robot is None else str(bag.robot)
-        sighting = self._site.observe(robot, points, bag.odometry)
-        self._latest.pop(robot, None)
-        self._latest[robot] = digest, sighting.entered, sighting.left
-        if len(self._latest) > _LIMITS.max_robots:
-            del self._latest[silent := next(iter(self._latest))]
-            self._site.drop_robot(silent)
-        return robot, sighting
-
-
-_encode = msgspec.json.Encoder(enc_hook=lambda values: np.asarray(values).tolist()).encode
-
-
-def _encoded(x: Mapping[Any, Any]) -> tuple[bytes, bytes]:
-    """A scan's digest, and the scan as a message, so that it is read just as the service would."""
-    if not isinstance(x, Mapping) or x.get("scan") is x.get("points") is None:
-        raise ValueError("x must be a dict with a `scan` or `points`, and perhaps `robot`")
-    message = _encode({"id": 0} | {name: x[name] for name in _FIELDS if x.get(name) is not None})
-    return hashlib.sha256(message).digest()[:12], message
+def _check_label(label: Any) -> None:
+    if not isinstance(label, Hashable) or label != label:
+        raise ValueError(f"a label must be text, a number or the like, not {label!r}")

@@ -109,11 +109,8 @@ class _OwnParts(Mapping[str, bytes]):
 
 
 def _unsaved_bytes(site: Site) -> int:
-    model = site.learner.unsaved_bytes
-    if site.tracker is not None:
-        model += site.tracker.unsaved_bytes
-    rest = site.drift.unsaved_bytes + site.join.unsaved_bytes + site.robots.unsaved_bytes
-    return _HEAD_BYTES + model + rest
+    stores = site.model, site.drift, site.join, site.robots, site.events
+    return _HEAD_BYTES + sum(store.unsaved_bytes for store in stores)
 
 
 def _changed_parts(site: Site | None, stored: set[str]) -> Iterator[tuple[str, bytes | None]]:
@@ -122,7 +119,11 @@ def _changed_parts(site: Site | None, stored: set[str]) -> Iterator[tuple[str, b
     if site is not None:
         if site.is_stored:
             stale = set() if site.model.is_stored else set(filter(Model.owns, stored))
-        owners = site.model.changed_parts(), site.drift.changed_parts().items()
+        owners = (
+            site.model.changed_parts(),
+            site.drift.changed_parts().items(),
+            site.events.changed_parts(),
+        )
         for name, data in chain(
             [(_HEAD, HEAD.dump(_head(site)))], *owners, site.join.changed_parts()
         ):
@@ -143,14 +144,20 @@ def _head(site: Site) -> Head:
         dimension_vote=astuple(site.vote),
         counts=dict(site.counts),
         window=(join.window.oldest, join.window.next),
-        early_labels=[(*key, *held) for key, held in join.early.items()],
+        early_labels=[(*key, *held) for key, held in join.early.held.items()],
         robots=site.robots.state(),
-        may_track=site.model.may_track,
         tracked=site.tracker is not None,
         clock=site.robots.clock,
         change_times=list(site.change_times.items()),
         expired_ids=(join.expired.oldest, join.expired.next),
         intervals=join.intervals.count,
+        renames=join.renames.edits,
+        renames_since=join.renames.since,
+        doubts=join.reuse.state(),
+        trail=join.trail.state(),
+        paused=join.paused,
+        gone=site.robots.gone,
+        events=site.events.total,
     )
 
 
@@ -158,7 +165,7 @@ def _restore_site(key: bytes, parts: Mapping[str, bytes], context: Context) -> S
     if _HEAD not in parts:
         raise DamagedError("its head is missing")
     head, settings = HEAD.load(parts[_HEAD]), context.settings
-    model = Model.restore(parts, settings.threshold, head.tracked, head.may_track)
+    model = Model.restore(parts, settings.threshold, head.tracked)
     site = Site(key, model, context)
     site.drift = DriftMonitor.restore(
         parts if head.drift is None else {"drift": _archive.pack(head.drift)}
@@ -167,6 +174,7 @@ def _restore_site(key: bytes, parts: Mapping[str, bytes], context: Context) -> S
     site.counts.update(head.counts)
     site.change_times = dict(head.change_times)
     with HEAD.checking():
-        site.robots.restore(head.clock, head.robots, settings)
+        site.robots.restore(head.clock, head.robots, head.gone, settings)
+        site.events.restore(head.events, parts)
         site.join.restore(head, parts)
     return site

@@ -13,7 +13,7 @@ from stream_gp._engine.join import expired
 from stream_gp._io.files.records import to_records
 from stream_gp._io.json.sizes import MAX_RECORD_BYTES
 from stream_gp.datasets import Patterns
-from tests.support.feeds import SQUARE, counts, new_pipeline, run, send
+from tests.support.feeds import SQUARE, counts, listen, new_pipeline, run, send
 
 
 def bag(points):
@@ -54,7 +54,6 @@ BAD = {
 }
 BAD_LATER = {
     "wrong dimension": (bag(b"[[1, 2, 3]]"), "wrong_dimension"),
-    "repeated id": (b'{"id": "bag-0", "points": [[1, 2]], "label": "dock"}', "duplicate_id"),
     "second label": (b'{"id": "bag-0", "label": "dock"}', "duplicate_label"),
 }
 
@@ -73,6 +72,7 @@ def test_bad_records_in_mid_stream_change_nothing():
     published = run(dirty, records[:400])
     for name, (value, reason) in (BAD | BAD_LATER).items():
         assert dirty.process(None, value).reason == reason, name
+    assert dirty.process(*records[0]).reason == "duplicate_id"
     assert published + run(dirty, records[400:]) == run(clean, records)
     assert dirty.export(None) == clean.export(None)
     assert counts(dirty) == counts(clean)
@@ -93,12 +93,14 @@ def test_a_key_must_be_short_text(key):
 
 def test_the_feed_outvotes_an_odd_first_bag():
     pipeline = new_pipeline()
+    _, dropped = listen(pipeline)
     send(pipeline, id="odd", points=[[1, 2, 3]], label="dock")
     send(pipeline, id="odder", points=[[1, 2, 3]])
     records = list(to_records(Patterns(300)))
     assert [pipeline.process(*record).reason for record in records[:2]] == ["wrong_dimension"] * 2
     assert run(pipeline, records[2:]) == run(new_pipeline(), records[2:])
-    assert send(pipeline, id="odder", label="dock") is None
+    assert send(pipeline, id="odder", label="dock") == "late_label"
+    assert dropped == [({"id": "odd", "label": "dock"}, "wrong_dimension")]
     assert (counts(pipeline)["reshapes"], counts(pipeline)["labels"]) == (1, 299)
 
 
@@ -177,6 +179,10 @@ fields = {
     "forget": names,
     "label": names,
     "rename": names,
+    "place": names,
+    "initial_pose": st.tuples(numbers, numbers, numbers),
+    "accept": st.integers(),
+    "dismiss_robot": st.sampled_from(["r", 2]),
 }
 messages = st.builds(
     lambda base, field: json.dumps(base | field | {"as": "b"}).encode(),
@@ -185,6 +191,8 @@ messages = st.builds(
         optional={
             "label": names,
             "odometry": st.tuples(numbers, numbers, numbers),
+            "replace": st.booleans(),
+            "at": st.tuples(numbers, numbers),
             "robot": st.sampled_from(["r", 2]),
             **dict.fromkeys(["time", "start", "end"], numbers),
         },

@@ -4,7 +4,7 @@ import pytest
 
 from stream_gp import LandmarkClassifier
 from stream_gp._engine.counts import mistakes
-from stream_gp._engine.join.labels import EARLY_LABELS
+from stream_gp._engine.join.early import EARLY_LABELS
 from stream_gp._io.files.records import to_records
 from stream_gp.datasets import Patterns, Robot
 from tests.support.feeds import SQUARE, counts, new_pipeline, run, send

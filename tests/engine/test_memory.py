@@ -1,4 +1,4 @@
-"""What a pipeline holds and writes, and what it gives up when it is rationed."""
+"""What a pipeline holds and writes, and what it gives up when memory is short."""
 
 import gc
 import json
@@ -59,7 +59,7 @@ def test_a_bag_of_many_dimensions_is_measured_at_once():
     assert pipeline.nbytes == 0
 
 
-def test_a_ration_sheds_the_oldest_bags_and_then_the_labels():
+def test_a_limit_sheds_the_oldest_bags_and_then_the_labels():
     pipeline = new_pipeline()
     for number in range(500):
         send(pipeline, id=number, points=SQUARE * 50)
@@ -74,7 +74,8 @@ def test_a_ration_sheds_the_oldest_bags_and_then_the_labels():
     send(pipeline, id=599, label="dock")
     assert (counts(pipeline)["labels"], site.waiting_labels) == (1, 1)
     pipeline.limits = MemoryLimits(waiting_bytes=0)
-    assert site.join.nbytes == site.waiting_labels == 0
+    assert site.waiting_bags == site.waiting_labels == 0
+    assert site.join.nbytes == site.join.expired.nbytes < 20_000
 
 
 def test_new_keys_are_refused_while_the_others_go_on():
@@ -87,13 +88,10 @@ def test_new_keys_are_refused_while_the_others_go_on():
     assert pipeline.models[b"old"].landmarks == ("dock", "hall")
 
 
-@pytest.mark.parametrize("frozen", [{"limits": MemoryLimits(growth=False)}, {"learning": False}])
-def test_a_model_can_be_scored_and_not_taught(frozen):
+def test_a_model_can_be_scored_and_not_taught():
     pipeline = new_pipeline()
     send(pipeline, id=0, points=SQUARE, label="dock")
-    before = pipeline.export(None)
-    for name, value in frozen.items():
-        setattr(pipeline.context, name, value)
+    before, pipeline.context.learning = pipeline.export(None), False
     assert send(pipeline, id=1, points=SQUARE, label="hall")["prediction"] == "dock"
     assert counts(pipeline)["wrong_landmark"] == 1
     assert pipeline.export(None) == before

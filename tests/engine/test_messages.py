@@ -226,6 +226,8 @@ def test_an_integer_label_is_a_name_or_a_truth_value(caplog):
         ([{"label": ""}], "'' is taken as a landmark's name"),
         ([{"scan": {"ranges": [2] * 181, "start": -90, "step": 1}}], "not degrees"),
         ([{"scan": {"ranges": [2400, 3100], "max_range": 30}}], "lengths are metres"),
+        ([{"robot": "rover"}, {"robot": "Rover"}], "robots 'rover' and 'Rover' differ only by"),
+        ([{"robot": "rover"}, {"robot": "rover "}], "robots 'rover' and 'rover ' differ only by"),
         ([{"time": NOON * 1000}], "times are seconds"),
         ([{"label": "dock"}, {"label": "hall"}, {"label": False}, {"time": NOON}], None),
     ],

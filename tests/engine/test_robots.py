@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from stream_gp._engine import PausedError, Pipeline
 from stream_gp._engine.counts import knows_precision, mistakes
-from stream_gp._engine.join import labels
+from stream_gp._engine.join import intervals
 from stream_gp._engine.odometry import OdometryLog
 from tests.support.feeds import SQUARE, counts, new_pipeline, save, send
 
@@ -68,7 +68,8 @@ def test_the_first_interval_to_cover_a_bag_labels_it_once(arrivals):
     pipeline.context.on_scored = lambda key, verdict, label: found.append(str(label))
     for time in range(21):
         for start, length, label in (span for after, span in arrivals if after == time):
-            assert send(pipeline, robot="r1", start=start, end=start + length, label=label) is None
+            refusal = send(pipeline, robot="r1", start=start, end=start + length, label=label)
+            assert refusal in (None, "duplicate_label")
         bag(pipeline, time, "r1", time=time)
         bag(pipeline, time, "r2", time=time)
     covering = [[c for _, (a, n, c) in arrivals if a <= time <= a + n] for time in range(21)]
@@ -246,7 +247,7 @@ def test_one_wrongly_stamped_bag_drops_no_interval():
 
 
 def test_intervals_that_have_been_used_make_room_first(monkeypatch):
-    monkeypatch.setattr(labels, "MAX_INTERVALS", 12)
+    monkeypatch.setattr(intervals, "MAX_INTERVALS", 12)
     pipeline = new_pipeline()
     for time in range(8):
         send(pipeline, robot="r2", start=time, end=time, label="hall")

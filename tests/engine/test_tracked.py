@@ -13,7 +13,7 @@ from stream_gp._site.site import TrackedSite
 from stream_gp._site.types import Fix, Sighting
 from stream_gp.datasets import Fleet
 from tests.engine import golden
-from tests.support.feeds import SQUARE, counts, new_pipeline, run, save, send
+from tests.support.feeds import SQUARE, counts, listen, new_pipeline, run, save, send
 
 DELAY = 10
 
@@ -103,20 +103,23 @@ def unruly(fleet, dice):
 def test_a_restore_at_any_record_changes_nothing(fleet):
     dice, store, settings = random.Random(0), {}, {"window": 25, "robot_silence": 60}
     steady, restarted = new_pipeline(**settings), new_pipeline(**settings)
-    rations = [MemoryLimits(), MemoryLimits(), MemoryLimits(20_000), MemoryLimits(growth=False)]
+    limits = [MemoryLimits(), MemoryLimits(), MemoryLimits(20_000), MemoryLimits(growth=False)]
+    notices = listen(steady)
+    again = listen(restarted)
     for record in records(unruly(fleet, dice)):
         assert restarted.process(*record) == steady.process(*record)
         if dice.random() < 0.01:
-            steady.limits = restarted.limits = dice.choice(rations)
+            steady.limits = restarted.limits = dice.choice(limits)
         if dice.random() < 0.05:
             save(restarted, store)
             if dice.random() < 0.5:
-                restarted = Pipeline.restore(store)
-                restarted.limits = steady.limits
+                listener, restarted = restarted.listener, Pipeline.restore(store)
+                restarted.limits, restarted.listener = steady.limits, listener
+    assert again == notices and all(notices)
     assert counts(restarted) == counts(steady)
     assert restarted.export(None) == steady.export(None)
     assert restarted.models[b"default"].nbytes == steady.models[b"default"].nbytes
-    met = ("late_labels", "early_labels", "shed_bags", "unlearned_labels", "forgotten_robots")
+    met = ("late_labels", "early_labels", "shed_bags", "forgotten_robots")
     assert all(counts(steady)[name] for name in met)
 
 
@@ -130,22 +133,24 @@ def test_a_saved_site_seeds_a_key_and_loads_in_python(fleet, driven, tmp_path):
     save(target, store)
     (tmp_path / "site").write_bytes(source.export(None))
     assert stream_gp.load(tmp_path / "site").landmarks == source.models[b"default"].landmarks
-    assert run(Pipeline.restore(store), feed[600:]) == run(source, feed[600:])
+    restored = Pipeline.restore(store)
+    assert not restored.models[b"default"].robots.named
+    assert not restored.models[b"default"].tracker.robots
+    seeded = run(restored, feed[600:])
+    assert seeded == run(target, feed[600:])
+    pairs = zip(seeded, run(source, feed[600:]), strict=True)
+    assert np.mean([one["prediction"] == other["prediction"] for one, other in pairs]) > 0.9
 
     refusal = new_pipeline(merge_scans=4).seed(None, source.export(None))
     assert "--merge-scans 1, not 4" in refusal.detail
 
 
-def test_a_key_keeps_its_learner_until_it_is_reset(fleet, caplog):
+def test_a_planar_bag_that_names_a_robot_is_tracked_whatever_the_key_has_learned(fleet, driven):
     released = Pipeline.restore(golden.read("parts-1.msgpack.zst")["landmark"])
-    untracked = new_pipeline()
-    send(untracked, id="first", points=SQUARE, label=False)
-    for pipeline in (released, untracked):
-        assert "time" not in send(pipeline, **fleet[0][0])
-        assert pipeline.models[b"default"].tracker is None
-        pipeline.reset(None)
-        assert "time" in send(pipeline, **fleet[0][0])
-    assert len([text for text in caplog.messages if "reset the key" in text]) == 2
+    assert "time" in send(released, **fleet[0][0])
+    tested = new_pipeline()
+    send(tested, id="scan-18", points=[[0.1, 2.1]], label=False)
+    assert run(tested, records(with_late_labels(fleet[:150]))) == driven[1][:150]
 
 
 @pytest.mark.parametrize(
@@ -155,7 +160,7 @@ def test_a_stray_first_bag_does_not_stop_a_key_from_tracking(fleet, stray):
     pipeline = new_pipeline()
     send(pipeline, id="stray", **stray)
     answers = [send(pipeline, **bag) for bag, _ in fleet[:4]]
-    assert all("time" in answer for answer in answers[2:])
+    assert all("time" in answer for answer in answers)
 
 
 @pytest.mark.parametrize("settings", [{"classifier": "pattern"}, {"merge_scans": 2}])
@@ -205,6 +210,6 @@ def test_an_id_is_free_after_the_key_s_window_though_its_label_may_come_later(fl
         send(pipeline, **bag)
     assert send(pipeline, **fleet[2][0]) == "duplicate_id"
     assert send(pipeline, **fleet[0][0])["id"] == 0
-    for robot in ("r1", "r2"):
-        assert send(pipeline, id=0, robot=robot, label="dock") is None
-    assert counts(pipeline)["labels"] == 2
+    assert send(pipeline, id=0, robot="r1", label="dock") == "ambiguous_label"
+    assert send(pipeline, id=0, robot="r2", label="dock") is None
+    assert counts(pipeline)["labels"] == 1

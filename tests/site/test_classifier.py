@@ -1,14 +1,18 @@
 """SiteClassifier, as users of river meet it."""
 
 import copy
+import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
-from river import active, evaluate, metrics
+from river import active, checks, drift, ensemble, evaluate, metrics, model_selection
 
 import stream_gp
 from stream_gp import SiteClassifier, datasets
 from tests.site.drives import scan_of_room
+from tests.support.feeds import new_pipeline, send
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +36,7 @@ def test_river_delays_its_labels_and_each_scan_is_tracked_once(stream):
     assert metric.cm.total_true_positives / len(stream) > 0.75
     assert "dock" in repr(metric)
     assert "tracked 900 scans of 3 robots" in repr(model)
-    assert not model._waiting
+    assert not model._scans.join.window.waiting
 
 
 def test_learning_alone_tracks_just_as_predicting_first_does(stream):
@@ -95,8 +99,102 @@ def test_bad_input_is_refused_with_its_cause_and_teaches_nothing(x, cause):
     assert repr(model) == repr(SiteClassifier())
 
 
-def test_the_robot_that_was_silent_longest_makes_room():
-    model, points = SiteClassifier(), scan_of_room(0, 0, 0, beams=20)
-    for robot in range(101):
-        model.predict_one({"robot": robot, "points": points})
-    assert list(model._site.robots) == [str(robot) for robot in range(1, 101)]
+def test_robots_make_room_as_they_do_in_the_service():
+    model, pipeline = SiteClassifier(), new_pipeline()
+    points = scan_of_room(0, 0, 0, beams=20).tolist()
+    for robot, time in [*((n, 0) for n in range(100)), (1, 30), (100, 30), (101, 30)]:
+        model.predict_one(x := {"id": time, "robot": robot, "time": time, "points": points})
+        send(pipeline, **x)
+    expected = {str(robot) for robot in range(102)} - {"0", "2"}
+    assert set(model._site.robots) == set(pipeline.models[b"default"].tracker.robots) == expected
+
+
+WRAPPERS = {
+    "drift": lambda m: drift.DriftRetrainingClassifier(m, drift.binary.DDM(warm_start=10_000)),
+    "bagging": lambda m: ensemble.BaggingClassifier(m, n_models=2, seed=1),
+    "adaptive bagging": lambda m: ensemble.ADWINBaggingClassifier(m, n_models=2, seed=1),
+    "halving": lambda m: model_selection.SuccessiveHalvingClassifier(
+        [m, m.clone()], metrics.Accuracy(), budget=10_000
+    ),
+}
+
+
+@pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
+def test_river_s_wrappers_track_no_scan_twice(stream, wrap):
+    """Labels are late, and nothing but its ranges tells one scan from another."""
+    bare = [({"robot": x["robot"], "scan": x["scan"]}, y) for x, y in stream[:240]]
+    alone, wrapper = SiteClassifier(), wrap(SiteClassifier())
+    for model in (alone, wrapper):
+        evaluate.progressive_val_score(bare, model, metrics.Accuracy(), delay=25)
+    for inner in getattr(wrapper, "models", None) or [wrapper.model]:
+        assert inner._site.scans == len(bare)
+        assert inner._site.robots == alone._site.robots
+        assert len(inner.landmarks) >= len(alone.landmarks) - 1
+
+
+def test_a_second_pass_over_the_same_scans_is_tracked_again(stream):
+    model = SiteClassifier()
+    for _ in range(2):
+        for x, _ in stream[:30]:
+            model.predict_one(x)
+    assert model._site.scans == 52  # the first eight could have come from a wrapper
+
+
+def test_a_report_prints_after_unpickling_in_a_new_process():
+    model, x = SiteClassifier(), {"points": scan_of_room(0, 0, 0).tolist()}
+    model.learn_one(x, "dock")
+    program = (
+        "import pickle, sys; from river import metrics\n"
+        "model = pickle.load(sys.stdin.buffer); report = metrics.ClassificationReport()\n"
+        "report.update(False, model.landmarks[0]); print(report)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program], input=pickle.dumps(model), capture_output=True
+    )
+    assert b"dock" in done.stdout, done.stderr
+
+
+def test_a_weight_of_zero_only_tracks_and_a_bad_one_is_refused():
+    model, x = SiteClassifier(), {"points": scan_of_room(0, 0, 0)}
+    model.learn_one(x, "hall", w=0)
+    model.learn_one(x, "dock", w=2)
+    assert (model.landmarks, model.predict_one(x), model._site.scans) == (("dock",), "dock", 1)
+    for weight in (-1, np.nan, "2"):
+        with pytest.raises(ValueError, match="weight"):
+            model.learn_one(x, "dock", w=weight)
+
+
+def test_it_passes_river_s_checks_with_scans_for_data(stream, monkeypatch):
+    monkeypatch.setattr(checks, "_yield_datasets", lambda model, **_: [stream[:30]])
+    # These drop features at random, or take 0 and 1 for the only labels.
+    unfit = {"check_emerging_features", "check_disappearing_features"}
+    unfit |= {"check_radically_disappearing_features"}
+    ran = [check for check in checks.yield_checks(SiteClassifier()) if check.__name__ not in unfit]
+    for check in ran:
+        check(SiteClassifier())
+    assert len(ran) > 15
+
+
+def test_late_labels_follow_a_rename_and_a_forget_also_after_saving(stream, tmp_path):
+    model = SiteClassifier()
+    for x, _ in stream[:6]:
+        model.predict_one(x)
+    model.learn_one(stream[0][0], "dock")
+    model.rename("dock", "charger")
+    stream_gp.save(model, tmp_path / "site")
+    model = stream_gp.load(tmp_path / "site")
+    model.learn_one(stream[3][0], "dock")
+    assert model.landmarks == ("charger",)
+    model.forget("charger")
+    with pytest.warns(RuntimeWarning, match="forgotten"):
+        model.learn_one(stream[0][0], "dock")
+    assert model.landmarks == ()
+
+
+def test_a_label_that_is_too_late_warns_and_moves_no_robot(stream):
+    model = SiteClassifier(max_waiting=5)
+    for x, _ in stream[:12]:
+        model.predict_one(x)
+    with pytest.warns(RuntimeWarning, match="max_waiting"):
+        model.learn_one(stream[0][0], "dock")
+    assert (model.landmarks, model._site.scans) == ((), 12)

@@ -6,7 +6,7 @@ from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from stream_gp._base.settings import ModelSettings
-from stream_gp._engine import Pipeline, Prediction, Refusal
+from stream_gp._engine import DroppedLabel, Pipeline, Prediction, Refusal
 
 SQUARE = [[0, 0], [0, 1], [1, 0], [1, 1]]
 
@@ -28,6 +28,20 @@ def run(pipeline, records):
     results = [pipeline.process(*record) for record in records]
     assert not [result for result in results if isinstance(result, Refusal)]
     return [json.loads(result.value) for result in results if isinstance(result, Prediction)]
+
+
+def listen(pipeline):
+    """Two lists that fill up: the events as dicts, and the dropped labels with their reasons."""
+    events, dropped = [], []
+
+    def listener(notice):
+        if isinstance(notice, DroppedLabel):
+            dropped.append((json.loads(notice.value), notice.refusal.reason))
+        else:
+            events.append(json.loads(notice.value))
+
+    pipeline.listener = listener
+    return events, dropped
 
 
 def counts(pipeline, key=b"default"):

@@ -36,7 +36,7 @@ class Experiment:
             raise ValueError("--folds and --passes are ways to learn: leave out --no-learning")
         if self.folds and self.delay:
             raise ValueError("--delay does not apply to --folds, which learns no held-out label")
-        if self._is_unordered and self.settings.merge_scans > 1:
+        if self._is_unordered and self.settings.merges:
             raise ValueError("--merge-scans needs the scans in order, once each")
 
     @property

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from stream_gp._apps.workbench.tally import Tally
 from stream_gp._base.events import DEFAULT_KEY
@@ -12,6 +13,7 @@ from stream_gp._base.settings import ModelSettings
 from stream_gp._engine import DroppedLabel, Notice, Pipeline, Prediction, Refusal
 from stream_gp._engine.notes import Notes
 from stream_gp._io.files.records import Item, Verbatim
+from stream_gp._storage.model_files import ModelFile
 
 _REFUSALS_SHOWN = 10
 _LABEL_SHOWN = 200  # characters
@@ -62,6 +64,7 @@ class Replay:
         self.pipeline = Pipeline(settings)
         self.pipeline.context.learning, self.pipeline.context.notes = learning, notes
         self._start = start
+        self._opened = lru_cache(1)(ModelFile.loads)  # many keys may start from one file
 
     def run(
         self, items: Iterable[Item], observer: Observer | None = None, key: bytes | None = None
@@ -86,7 +89,7 @@ class Replay:
         """A key that cannot be served is refused. A file that does not fit ends the run."""
         if key in self.pipeline.models or not (file := self._start(key)):
             return None
-        refusal = self.pipeline.seed(key, file)
+        refusal = self.pipeline.seed(key, self._opened(file))
         if refusal and refusal.reason == "invalid_command":
             raise ValueError(refusal.detail)
         return refusal

@@ -13,11 +13,12 @@ from stream_gp._storage.schemas.pipeline import EXPIRED_PAGE, ExpiredPage
 REMEMBERED = 100_000  # bags
 
 _PAGE = 1024
+LEAST_BYTES = 2 * 8 * _PAGE  # kept however short memory is
 _PREFIX = "expired-"
 
 
 class ExpiredIds:
-    """Keeps a 32-bit hash of each id and of each robot. A collision only miscounts a label."""
+    """Keeps a 32-bit hash of each id and of each robot. A collision refuses a label as late."""
 
     def __init__(self) -> None:
         self.oldest = self.next = 0

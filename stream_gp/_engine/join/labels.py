@@ -1,59 +1,73 @@
 """Finds the bags that a label means, and holds the labels whose bags have yet to come."""
 
+import math
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
-from stream_gp._base.events import Label, RefusedError
-from stream_gp._engine.checks import text_bytes
+from stream_gp._base.events import Label, Reason, RefusedError
 from stream_gp._engine.counts import Counts
-from stream_gp._engine.join.expired import ExpiredIds
+from stream_gp._engine.join import expired, reuse
+from stream_gp._engine.join.early import EarlyLabels, OnDropped
 from stream_gp._engine.join.held import Held, HeldReadings
-from stream_gp._engine.join.intervals import HeldIntervals, Span
+from stream_gp._engine.join.intervals import REWIND, HeldIntervals
+from stream_gp._engine.join.renames import Renames
+from stream_gp._engine.join.trail import Trail
 from stream_gp._engine.join.window import Entry, Window
 from stream_gp._storage.schemas import expect
-from stream_gp._storage.schemas.pipeline import Head
+from stream_gp._storage.schemas.pipeline import Head, Progress
 
-EARLY_LABELS = 1000  # the most that are held, and the number of bags for which each is held
-MAX_INTERVALS = 10_000
-
-_INTERVAL_LINGER = 600.0  # seconds that an interval outlives its end, for bags out of order
-_LABEL_BYTES = 400  # of memory for an early label, beside the characters of its names
-_EXPIRED_SHARE = 0.125  # of a ration of memory, for the ids of expired bags
+_SWEEP = 16  # bags between two looks at the intervals
+_EXPIRED_SHARE, _TRAIL_SHARE = 0.125, 0.5  # of the memory, when that is short
+_NO_MEMORY = "the worker has no memory for labels that await their bags: see --max-memory-mb"
 
 
 class LabelJoin:
     """A bag has at most one label, and the first to reach it stands."""
 
-    def __init__(self, counts: Counts) -> None:
+    def __init__(self, counts: Counts, on_dropped: OnDropped) -> None:
         self.window = Window()
-        self.intervals = HeldIntervals()
-        self.early: dict[tuple[str | None, str], tuple[Label, int]] = {}  # by robot and id
-        self.expired = ExpiredIds()
+        self.trail = Trail()
+        self.early = EarlyLabels(on_dropped)
+        self.intervals = HeldIntervals(self.window, on_dropped)
+        self.expired = expired.ExpiredIds()
+        self.renames = Renames()
+        self.reuse = reuse.Reuse(self.window)
+        self.paused: Progress | None = None
         self._readings = HeldReadings()
-        self._early_bytes = 0
         self._counts = counts
 
     @property
     def nbytes(self) -> int:
-        bags = self.window.nbytes + self._readings.nbytes + self.expired.nbytes
-        return bags + self._early_bytes + self.intervals.nbytes
+        bags = self.window.nbytes + self._readings.nbytes + self.trail.nbytes + self.expired.nbytes
+        return bags + self.early.nbytes + self.intervals.nbytes + self.renames.nbytes
+
+    @property
+    def time(self) -> float:
+        """Of the newest bag, or -inf."""
+        time = self.window.entries[-1].time if self.window.entries else None
+        return -math.inf if time is None else time
 
     # Bags
 
-    def check_unused(self, bag_id: str, robot: str | None, taken_for: int) -> None:
-        """An id is taken for so many of the key's bags, though a fleet's window holds more."""
-        entry = self.window.find(bag_id, robot)
-        if entry and self.window.next - entry.number <= taken_for:
-            raise RefusedError("duplicate_id", f"a recent bag already has the id {bag_id!r}")
+    def check_new(self, entry: Entry, newest: Entry, taken_for: int) -> None:
+        """Refuse a bag that was sent again. One with other content is new, whatever its id."""
+        for old in newest.namesakes():
+            same = old.time == entry.time if old.digest is None else old.digest == entry.digest
+            if same and entry.number - old.number <= taken_for:
+                detail = f"a recent bag has the id {entry.id!r}, and the same content"
+                raise RefusedError("duplicate_id", detail)
 
-    def claim(self, bag_id: str, robot: str | None, time: float | None) -> Label | None:
+    def label_ahead(self, entry: Entry, has_label: bool) -> Label | None:
         """The label that came ahead of a bag, if any. One by id wins over an interval."""
-        if self.early:
-            for key in ((robot, bag_id), (None, bag_id)):
-                if key in self.early:
-                    return self._release(key)
-        if robot is None or time is None or not self.intervals.count:
-            return None
-        return self.intervals.label_at(robot, time)
+        robot, restarted = entry.robot, self.window.find(entry.id, entry.robot) is not None
+        label = self.early.take(entry.id, robot, has_label)
+        if restarted:
+            self.early.drop_robot(robot)
+        if robot in self.intervals.by_robot and entry.time is not None:
+            self.intervals.rewind(robot, entry.time, restarted)
+            if label is None and not has_label:
+                return self.intervals.label_at(robot, entry.time)
+        return label
 
     def add_waiting(self, entry: Entry, reading: Held | None) -> None:
         """Take in a bag that has no label. An untracked one must bring its reading."""
@@ -62,163 +76,189 @@ class LabelJoin:
         if reading is not None:
             self._readings.add(entry.number, reading)
 
-    def settle(self, entry: Entry) -> Held | None:
-        """End a bag's wait, and give up its reading if it is untracked."""
-        self.window.settle(entry)
+    def settle(self, entry: Entry, label: Label) -> Held | None:
+        """Give a bag its label, and give up its reading if it is untracked."""
+        if entry.number < self.window.oldest:
+            self.trail.settle(entry.number)
+            return None
+        self.window.settle(entry, label)
         return None if entry.packed_fix else self._readings.pop(entry.number)
 
     # Labels
 
-    def waiting_for(self, bag_id: str, robot: str | None, taken_for: int) -> Entry | None:
-        """The bag that a label is for, or None if that is not in the window."""
+    def bag_for(self, bag_id: str, robot: str | None, time: float | None) -> Entry | None:
+        """The bag in the window that a label means. It may have a label already."""
         window = self.window
         if robot is not None:
             entry = window.find(bag_id, robot if robot in window.by_robot else None)
-        elif (entry := window.by_id.get(bag_id)) and entry.namesake:
+        elif window.by_robot:
             entry = _only_waiting(window.with_id(bag_id))
-        if entry is None or entry.waiting:
-            return entry
-        if window.next - entry.number <= taken_for:
-            raise _duplicate(bag_id)
-        return None
+        else:
+            entry = window.find(bag_id, None)
+        if entry is None:
+            return None
+        if entry.namesake:
+            entry = self.reuse.choose(entry, time)
+        may_be_shed = window.next < self.reuse.shed_until and not reuse.has_time(entry, time)
+        if may_be_shed and self.expired.has(bag_id, robot and entry.robot):
+            raise reuse.ambiguous(bag_id)
+        if entry.waiting and window.next - entry.number > self.reuse.longest_delay:
+            self.reuse.longest_delay = window.next - entry.number
+        return entry
 
     def hold(self, bag_id: str, robot: str | None, label: Label) -> None:
-        """A label that seems late is held too, in case its id is used again."""
-        if (robot, bag_id) in self.early:
-            raise _duplicate(bag_id)
-        self._hold((robot, bag_id), label, self.window.next)
-        self._counts["late_labels" if self.expired.has(bag_id, robot) else "early_labels"] += 1
-
-    def disown_early(self) -> None:
-        """Let the labels that are held join bags that name no robot."""
-        for key in [key for key in self.early if key[0] is not None]:
-            label = self._release(key)
-            if (None, key[1]) in self.early:
-                self._counts["expired_labels"] += 1
-            else:
-                self._hold((None, key[1]), label, self.window.next)
-
-    def waiting_in(self, robot: str, span: Span) -> list[Entry]:
-        start, end, _ = span
-        entries = self.window.by_robot.get(robot, ())
-        return [e for e in entries if e.waiting and e.time is not None and start <= e.time <= end]
-
-    def hold_interval(self, robot: str, span: Span) -> None:
-        intervals, times = self.intervals, self.window.newest_times
-        if self._has_missed_bags(robot, span):
+        if self.expired.has(bag_id, robot):
             self._counts["late_labels"] += 1
-        elif max(times(robot)) < span.start:
-            self._counts["early_labels"] += 1
-        intervals.add(robot, span)
-        intervals.drop_before(robot, min(times(robot)) - _INTERVAL_LINGER)
-        if intervals.count > MAX_INTERVALS:  # those that have been passed go first, and are no loss
-            for name in list(intervals.by_robot):
-                intervals.drop_before(name, min(times(name)))
-        while intervals.count > MAX_INTERVALS:
-            intervals.drop_one()
-            self._counts["expired_labels"] += 1
+            raise RefusedError(
+                "late_label", f"the bag {bag_id!r} has left the window: see --window"
+            )
+        self.early.hold((robot, bag_id), label, self.window.next)
+        self._counts["early_labels"] += 1
 
-    def _has_missed_bags(self, robot: str, span: Span) -> bool:
-        """Whether it starts before the window does, and the robot's bags have left unlabelled."""
+    def covered(self, robot: str, start: float, end: float) -> list[Entry]:
+        """A robot's bags in a span of time, oldest first: those of the trail, then the window's."""
+        entries = self.window.by_robot.get(robot, ())
+        recent = [e for e in entries if e.time is not None and start <= e.time <= end]
+        return [*self.trail.covered(robot, start, end), *recent]
+
+    def spans_a_reset(self, robot: str, bags: list[Entry]) -> bool:
+        """Whether the robot's clock showed these bags' times twice."""
+        for first, second in pairwise(bags):
+            assert first.time is not None and second.time is not None
+            if second.time <= first.time and (
+                first.number < self.window.oldest <= second.number
+                or any(
+                    first.number <= e.number < second.number
+                    and (e.time or 0) > second.time + REWIND
+                    for e in self.window.by_robot.get(robot, ())
+                )
+            ):
+                return True
+        return False
+
+    def has_lost(self, robot: str, start: float) -> bool:
+        """Whether a time is before the window's, and the robot's bags have left it unlabelled."""
         oldest = next(iter(self.window.by_robot.get(robot) or self.window.entries), None)
-        before = oldest is not None and oldest.time is not None and span.start < oldest.time
+        before = oldest is None or (oldest.time is not None and start < oldest.time)
         return before and self.expired.has_robot(robot)
 
     def holds(self, landmark: Label) -> bool:
         """Whether a label that awaits its bags names the landmark."""
-        named = any(label == landmark for label, _ in self.early.values())
-        return landmark is not False and (named or self.intervals.has_label(landmark))
+        named = bool(self.early.naming(landmark)) or self.intervals.has_label(landmark)
+        return landmark is not False and named
 
     def rename(self, old: Label, new: Label) -> None:
-        self.window.rename(old, new)
-        self.intervals.rename(old, new)
-        for key, (label, since) in self.early.items():
-            if label == old:
-                self._early_bytes += _label_size(key, new) - _label_size(key, old)
-                self.early[key] = new, since
+        for names in (self.window, self.intervals, self.early):
+            names.rename(old, new)
+        self.renames.add(self.window.next, old, new)
 
-    def _hold(self, key: tuple[str | None, str], label: Label, since: int) -> None:
-        self.early[key] = label, since
-        self._early_bytes += _label_size(key, label)
-
-    def _release(self, key: tuple[str | None, str]) -> Label:
-        label, _ = self.early.pop(key)
-        self._early_bytes -= _label_size(key, label)
-        return label
+    def forget(self, landmark: Label) -> None:
+        detail = f"the landmark {landmark!r} was forgotten before the label's bags came"
+        for key in self.early.naming(landmark):
+            self.early.drop(key, "unknown_landmark", detail)
+        self.intervals.forget(landmark, self.time, detail)
+        self.renames.add(self.window.next, landmark, False)
 
     # Limits
 
     def expire(self, max_bags: int, max_bytes: int) -> None:
-        """Drop the oldest bags past either limit, and the early labels whose bags never came."""
+        """Drop the oldest bags past either limit, and the labels whose bags never came."""
         window, readings = self.window, self._readings
         while window.next - window.oldest > max_bags or readings.value_bytes > max_bytes:
-            if (entry := window.pop_oldest()).waiting:
-                self._give_up_on(entry)
-        while self.early:
-            key, (_, since) = next(iter(self.early.items()))
-            if len(self.early) <= EARLY_LABELS and window.next - since < EARLY_LABELS:
-                break
-            self._release(key)
-            self._counts["expired_labels"] += 1
+            self._pop_oldest()
+        if self.early.held:
+            self.early.expire(window.next)
+        if not window.next % _SWEEP:
+            self._sweep(max_bytes)
 
-    def shed(self, max_bytes: int) -> None:
-        """Fit a ration of memory. Labels go last, as they are small and took effort to make."""
+    def _sweep(self, max_bytes: int) -> None:
+        trail = self.trail
+        self.intervals.sweep(self.time)
+        trail.robots = max(trail.robots, len(self.window.by_robot))
+        while trail.is_full or trail.nbytes > max_bytes:
+            trail.drop_page()
+        self.renames.drop_before(self.window.oldest if trail.oldest is None else trail.oldest)
+
+    def shed(self, max_bytes: int, max_bags: int) -> None:
+        """Fit a limit on memory. Labels go last, as they are small and took effort to make."""
+        now = self.time
         while self.nbytes > max_bytes:
-            if self.expired.nbytes > _EXPIRED_SHARE * max_bytes:
+            if self.expired.nbytes > max(_EXPIRED_SHARE * max_bytes, expired.LEAST_BYTES):
                 self.expired.drop_page()
-            elif self.window.next > self.window.oldest:
-                if (entry := self.window.pop_oldest()).waiting:
-                    self._give_up_on(entry)
+            elif self.trail.nbytes > _TRAIL_SHARE * max_bytes:
+                self.trail.drop_page()
+            elif self.window.entries:
+                if (entry := self._pop_oldest()).waiting:
                     self._counts["shed_bags"] += 1
-            elif self.early:
-                self._release(next(iter(self.early)))
-                self._counts["expired_labels"] += 1
-            else:
-                self.intervals.drop_one()
-                self._counts["expired_labels"] += 1
+                    self.reuse.shed_until = entry.number + max_bags
+            elif not self._drop_label(now, "over_budget", _NO_MEMORY):
+                break
 
-    def _give_up_on(self, entry: Entry) -> None:
-        if not entry.packed_fix:
+    def give_up(self, reason: Reason, detail: str) -> None:
+        """Drop every label that is held."""
+        while self._drop_label(self.time, reason, detail):
+            pass
+
+    def _drop_label(self, now: float, reason: Reason, detail: str) -> bool:
+        if self.early.held:
+            self.early.drop(next(iter(self.early.held)), reason, detail)
+        elif self.intervals.count:
+            self.intervals.drop_one(now, reason, detail)
+        else:
+            return False
+        return True
+
+    def _pop_oldest(self) -> Entry:
+        entry = self.window.pop_oldest()
+        if entry.packed_fix:
+            self.trail.add(entry)
+        elif entry.waiting:
             self._readings.pop(entry.number)
-        self.expired.add(entry.id, entry.robot)
-        self._counts["expired_bags"] += 1
+        if entry.waiting:
+            self.expired.add(entry.id, entry.robot)
+            self._counts["expired_bags"] += 1
+        return entry
 
     # Stored state
 
     @property
     def unsaved_bytes(self) -> int:
-        held = self._readings.unsaved_bytes + self.intervals.unsaved_bytes + self._early_bytes // 8
-        return self.window.unsaved_bytes + held
+        stores = self.window, self._readings, self.trail, self.intervals
+        in_head = (self.early.nbytes + self.renames.nbytes) // 8
+        return in_head + sum(store.unsaved_bytes for store in stores)
 
     def changed_parts(self) -> Iterator[tuple[str, bytes | None]]:
-        for store in (self.window, self._readings, self.intervals, self.expired):
+        for store in (self.window, self._readings, self.trail, self.intervals, self.expired):
             yield from store.changed_parts()
 
     def restore(self, head: Head, parts: Mapping[str, bytes]) -> None:
         unsaved = self.window.restore(*head.window, parts)
-        waiting = list(self.window.waiting_entries())
-        expect(head.tracked or not any(entry.packed_fix for entry in waiting), "its waiting bags")
-        self._readings.restore({e.number for e in waiting if not e.packed_fix}, parts, unsaved)
+        expect(head.tracked or not any(e.packed_fix for e in self.window.entries), "its bags")
+        untracked = {e.number for e in self.window.waiting_entries() if not e.packed_fix}
+        self._readings.restore(untracked, parts, unsaved)
+        self.trail.restore(head.trail, parts)
         self.intervals.restore(parts)
         expect(self.intervals.count == head.intervals, "its intervals")
         self.expired.restore(*head.expired_ids, parts)
+        self.renames.restore(head.renames, head.renames_since)
+        self.reuse.restore(head.doubts)
+        self.paused = head.paused
+        expect(
+            len({held[:2] for held in head.early_labels}) == len(head.early_labels), "its labels"
+        )
         for robot, bag_id, label, since in head.early_labels:
-            self._hold((robot, bag_id), label, since)
+            # Earlier versions held a label that came too late, for the next bag with its id.
+            if not self.expired.has(bag_id, robot):
+                self.early.hold((robot, bag_id), label, since)
 
 
-def _only_waiting(entries: list[Entry]) -> Entry:
-    """The one bag that waits among several robots', or any of them if none does."""
-    waiting = [entry for entry in entries if entry.waiting]
+def _only_waiting(entries: list[Entry]) -> Entry | None:
+    """Of each robot's newest bag with an id, the one that waits, or any if none does."""
+    if len(entries) < 2:
+        return entries[0] if entries else None
+    waiting = [entry for entry in entries if any(each.waiting for each in entry.namesakes())]
     if len(waiting) > 1:
-        robots = " and ".join(repr(entry.robot) for entry in waiting[1::-1])
+        robots = " and ".join(sorted(repr(entry.robot) for entry in waiting)[:2])
         detail = f"the robots {robots} each have a bag {waiting[0].id!r} that waits: add `robot`"
         raise RefusedError("ambiguous_label", detail)
-    return (waiting or entries)[0]
-
-
-def _duplicate(bag_id: str) -> RefusedError:
-    return RefusedError("duplicate_label", f"the bag {bag_id!r} already has a label")
-
-
-def _label_size(key: tuple[str | None, str], label: Label) -> int:
-    return _LABEL_BYTES + text_bytes(f"{key[0]}{key[1]}{label}")
+    return waiting[0] if waiting else max(entries, key=lambda entry: entry.number)

@@ -15,14 +15,15 @@ from stream_gp._engine.checks import text_bytes
 from stream_gp._engine.join.paging import numbered, pages_of
 from stream_gp._site.types import Fix, Sighting
 from stream_gp._storage.schemas import expect
-from stream_gp._storage.schemas.pipeline import WINDOW_PAGE, Waiting, WindowPage
+from stream_gp._storage.schemas.pipeline import WINDOW_PAGE, Labelled, Waiting, WindowPage
 
 _PAGE = 256  # bags
 _NEWEST = 3  # bags that show how far a robot's time has come
-_ENTRY_BYTES = 380  # of memory for an entry with its fix, beside the characters of its id
-_ROBOT_BYTES = 800  # for each robot that has an entry, beside the characters of its name
-_STORED_BYTES = 64  # about what an entry takes in a page
-_FIX = struct.Struct("<qdd")
+_NAMESAKES = 16  # older bags of one id that are looked at
+_ENTRY_BYTES = 430  # of memory for an entry with its fix, beside the characters of its id
+_ROBOT_BYTES = 1100  # for each robot that has an entry, beside the characters of its name
+_STORED_BYTES = 72  # about what an entry takes in a page
+FIX = struct.Struct("<qdd")
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -32,21 +33,32 @@ class Entry(msgspec.Struct, gc=False):
     id: str
     robot: str | None
     time: float | None
+    digest: int | None = None  # of its content
     prediction: Label = False
     last_label: Label = False  # what repeating the last label would have predicted
     packed_fix: bytes | None = None
     verdict: Verdict | Sighting | None = None  # kept only for `Context.on_scored`
     waiting: bool = False
-    namesake: "Entry | None" = None  # the next older bag with this id
+    label: Label | None = None
+    namesake: "Entry | None" = None  # the robot's next older bag with this id
+    reused_by: int = 0  # the number of its next newer one
+
+    def namesakes(self) -> Iterator["Entry"]:
+        """This bag, and then the robot's older ones with its id."""
+        entry, left = self, _NAMESAKES
+        yield entry
+        while entry.namesake is not None and left:
+            entry, left = entry.namesake, left - 1
+            yield entry
 
     @property
     def fix(self) -> Fix:
         """Where a tracked bag was taken."""
         assert self.packed_fix
-        return Fix(*_FIX.unpack(self.packed_fix))
+        return Fix(*FIX.unpack(self.packed_fix))
 
     def set_fix(self, fix: Fix) -> None:
-        self.packed_fix = _FIX.pack(*fix)
+        self.packed_fix = FIX.pack(*fix)
 
 
 class Window:
@@ -58,24 +70,18 @@ class Window:
         self.nbytes = 0
         self.by_robot: dict[str, deque[Entry]] = {}
         self.entries: deque[Entry] = deque()
-        self.by_id: dict[str, Entry] = {}  # the newest bag that has each
+        self._by_id: dict[str | None, dict[str, Entry]] = {}  # each robot's newest with each id
         self._stored = range(0)  # pages
         self._changed: set[int] = set()  # of those
         self._saved_next = 0
 
     def find(self, bag_id: str, robot: str | None) -> Entry | None:
-        entry = self.by_id.get(bag_id)
-        while entry is not None and entry.robot != robot:
-            entry = entry.namesake
-        return entry
+        ids = self._by_id.get(robot)
+        return ids.get(bag_id) if ids else None
 
     def with_id(self, bag_id: str) -> list[Entry]:
         """Each robot's newest bag that has this id."""
-        entries, entry = dict[str | None, Entry](), self.by_id.get(bag_id)
-        while entry is not None:
-            entries.setdefault(entry.robot, entry)
-            entry = entry.namesake
-        return list(entries.values())
+        return [ids[bag_id] for ids in self._by_id.values() if bag_id in ids]
 
     def newest_times(self, robot: str) -> list[float]:
         """Of a robot's last few bags, as one alone may be stamped wrongly. [-inf] if none."""
@@ -83,8 +89,12 @@ class Window:
         return [entry.time for entry in newest if entry.time is not None] or [-math.inf]
 
     def add(self, entry: Entry) -> None:
-        entry.namesake = self.by_id.get(entry.id)
-        self.by_id[entry.id] = entry
+        if (ids := self._by_id.get(entry.robot)) is None:
+            ids = self._by_id[entry.robot] = {}
+        if entry.id in ids:
+            entry.namesake = ids[entry.id]
+            entry.namesake.reused_by = entry.number
+        ids[entry.id] = entry
         self.entries.append(entry)
         if entry.robot is not None:
             if entry.robot not in self.by_robot:
@@ -95,22 +105,21 @@ class Window:
         self.waiting += entry.waiting
         self.nbytes += _ENTRY_BYTES + text_bytes(entry.id)
 
-    def settle(self, entry: Entry) -> None:
-        """A waiting bag has had its label. Its id stays taken."""
-        entry.waiting = False
-        self.waiting -= 1
+    def settle(self, entry: Entry, label: Label) -> None:
+        self.waiting -= entry.waiting
+        entry.waiting, entry.label = False, label
         if entry.number < self._saved_next:
             self._changed.add(entry.number // _PAGE)
 
     def pop_oldest(self) -> Entry:
-        entry = self.entries.popleft()
-        newer = self.by_id[entry.id]
-        if newer is entry:
-            del self.by_id[entry.id]
+        entry = self.entries[0]
+        if entry.reused_by:
+            self.entries[entry.reused_by - self.oldest].namesake = None
+        elif len(ids := self._by_id[entry.robot]) > 1:
+            del ids[entry.id]
         else:
-            while newer.namesake is not entry and newer.namesake is not None:
-                newer = newer.namesake
-            newer.namesake = None
+            del self._by_id[entry.robot]
+        self.entries.popleft()
         if entry.robot is not None:
             self.by_robot[entry.robot].popleft()
             if not self.by_robot[entry.robot]:
@@ -159,6 +168,10 @@ class Window:
                 Waiting(e.prediction, e.last_label, e.packed_fix) if e.waiting else None
                 for e in entries
             ],
+            digests=[entry.digest for entry in entries],
+            labelled=[
+                None if e.label is None else Labelled(e.label, e.packed_fix) for e in entries
+            ],
         )
 
     def restore(self, oldest: int, stop: int, parts: Mapping[str, bytes]) -> dict[int, Points]:
@@ -170,10 +183,9 @@ class Window:
             if page.points:
                 points.update(page.points)
                 self._changed.add(page_number)
-            rows = zip(page.ids, page.robots, page.times, page.waiting, strict=True)
-            for number, (bag_id, robot, time, waiting) in enumerate(rows, page.first):
-                if number == self.next:
-                    self.add(_entry(number, bag_id, robot and sys.intern(robot), time, waiting))
+            for entry in _entries(page):
+                if entry.number == self.next:
+                    self.add(entry)
         expect(self.next == stop, "its recent bags")
         self._stored, self._saved_next = pages_of(oldest, stop, _PAGE), stop
         return points
@@ -185,11 +197,21 @@ def _renamed(verdict: Verdict | Sighting, old: Label, new: Label) -> Verdict | S
     return verdict._replace(label=new) if verdict.label == old else verdict
 
 
-def _entry(
-    number: int, bag_id: str, robot: str | None, time: float | None, waiting: Waiting | None
-) -> Entry:
-    if waiting is None:
-        return Entry(number, bag_id, robot, time)
-    labels = (waiting.prediction, waiting.last_label)
-    said, last = (sys.intern(label) if isinstance(label, str) else label for label in labels)
-    return Entry(number, bag_id, robot, time, said, last, waiting.fix, waiting=True)
+def _entries(page: WindowPage) -> Iterator[Entry]:
+    blank = [None] * len(page.ids)
+    digests, labels = page.digests or blank, page.labelled or blank
+    rows = zip(page.ids, page.robots, page.times, digests, page.waiting, labels, strict=True)
+    for number, (bag_id, robot, time, digest, waiting, labelled) in enumerate(rows, page.first):
+        entry = Entry(number, bag_id, robot and sys.intern(robot), time, digest)
+        if waiting is not None:
+            entry.prediction, entry.last_label = map(
+                _shared, (waiting.prediction, waiting.last_label)
+            )
+            entry.packed_fix, entry.waiting = waiting.fix, True
+        elif labelled is not None:
+            entry.packed_fix, entry.label = labelled.fix, _shared(labelled.label)
+        yield entry
+
+
+def _shared(label: Label) -> Label:
+    return sys.intern(label) if isinstance(label, str) else label

@@ -1,7 +1,5 @@
 """A bag's reading as points, within the limits."""
 
-import math
-
 import msgspec
 import numpy as np
 
@@ -53,19 +51,7 @@ def _mapped(reading: Scan | Signature | Array, settings: ModelSettings, north_up
 
 
 def end_points(scan: Scan, north_up: bool = True) -> Points:
-    heading = (scan.heading or 0.0) if north_up else 0.0
-    ranges, start, step = scan.ranges, scan.start, scan.step
-    if scan.min_range:
-        ranges = np.where(ranges < scan.min_range, 0.0, ranges)
-    if scan.upside_down:
-        start, step = -start, -(math.tau / max(len(ranges), 1) if step is None else step)
-    if scan.mount is None:
-        return _mappings.end_points(ranges, start, step, scan.max_range, heading)
-    x, y, yaw = scan.mount
-    points = _mappings.end_points(ranges, start + yaw, step, scan.max_range, heading)
-    cos, sin = math.cos(heading), math.sin(heading)
-    points += np.round([cos * x - sin * y, sin * x + cos * y], 6)
-    return points
+    return _mappings.scan_points(scan, (scan.heading or 0.0) if north_up else 0.0)
 
 
 @kernel

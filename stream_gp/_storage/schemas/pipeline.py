@@ -1,6 +1,6 @@
 """The stored parts of a pipeline, apart from its learners and their drift monitors."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import msgspec
 import numpy as np
@@ -10,6 +10,31 @@ from stream_gp._base.settings import ModelSettings
 from stream_gp._storage.schemas.part import Part, Tree
 
 Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0)]
+PackedFix: TypeAlias = Annotated[bytes, msgspec.Meta(min_length=24, max_length=24)]
+
+
+def _defaults(tree: Tree) -> Tree:
+    """The next version only adds fields that have defaults."""
+    return tree
+
+
+class Standing(msgspec.Struct):
+    """What the events have said of a tracked robot."""
+
+    at: Label = False  # the landmark that it has entered, and not left
+    state: str | None = None
+    fault: str | None = None
+    pose: Pose | None = None  # the last that was known
+    mislocalised: bool = False
+    streak: Count = 0  # scans in a row whose reported pose says otherwise
+    has_agreed: bool = False  # so its localiser works in the site's frame
+
+
+class Gone(msgspec.Struct):
+    """When and where a robot that was forgotten was last heard."""
+
+    time: float | None
+    pose: Pose | None
 
 
 class Robot(msgspec.Struct):
@@ -22,6 +47,24 @@ class Robot(msgspec.Struct):
     recent_scans: list[np.ndarray] = []
     odometry: list[tuple[float, Pose]] = []
     untimed_odometry: Pose | None = None
+    standing: Standing = msgspec.field(default_factory=Standing)
+
+
+class Progress(msgspec.Struct):
+    """How far an interval had come when it was paused."""
+
+    start: float
+    end: float
+    next: int = 0  # the number of the next bag
+    taught: int = 0
+
+
+class Doubts(msgspec.Struct):
+    """What a key's labels have shown of which bag a reused id means."""
+
+    longest_delay: int = 0  # in bags
+    raised: list[tuple[str | None, int, int]] = []  # robot, for which bag, and at which
+    shed_until: int = 0
 
 
 class Head(msgspec.Struct):
@@ -32,12 +75,18 @@ class Head(msgspec.Struct):
     window: tuple[Count, Count]  # the numbers of its oldest bag and of the next
     early_labels: list[tuple[str | None, str, Label, int]]  # robot, id, label, since which bag
     robots: list[Robot]
-    may_track: bool
     tracked: bool = False
     clock: float = 0.0
     change_times: list[tuple[int, float | None]] = []
     expired_ids: tuple[Count, Count] = (0, 0)  # the numbers of the oldest and of the next
     intervals: Count = 0
+    renames: list[tuple[int, Label, Label]] = []  # at which bag, the old name, the new or False
+    renames_since: int = 0
+    doubts: Doubts = msgspec.field(default_factory=Doubts)
+    trail: tuple[Count, Count, Count] = (0, 0, 0)  # its first page, its pages, and its robots
+    paused: Progress | None = None
+    gone: dict[str, Gone] = {}
+    events: Count = 0
     drift: Tree | None = None  # version 1 kept the drift monitor here
 
 
@@ -50,7 +99,6 @@ def _head_2(head: Tree) -> Tree:
         "window": [ledger["oldest"], ledger["next"]],
         "early_labels": [[None, bag_id, *held] for bag_id, held in ledger["early"].items()],
         "robots": [unnamed],
-        "may_track": False,
         "drift": head["watch"],
     }
 
@@ -58,7 +106,12 @@ def _head_2(head: Tree) -> Tree:
 class Waiting(msgspec.Struct, array_like=True):
     prediction: Label
     last_label: Label
-    fix: Annotated[bytes, msgspec.Meta(min_length=24, max_length=24)] | None = None
+    fix: PackedFix | None = None
+
+
+class Labelled(msgspec.Struct, array_like=True):
+    label: Label
+    fix: PackedFix | None
 
 
 class WindowPage(msgspec.Struct):
@@ -70,6 +123,8 @@ class WindowPage(msgspec.Struct):
     times: list[float | None]
     waiting: list[Waiting | None]
     points: list[tuple[int, np.ndarray]] = []  # version 1 kept the waiting bags' points here
+    digests: list[int | None] | None = None  # from version 3, as are the labels
+    labelled: list[Labelled | None] | None = None
 
 
 def _window_page_2(page: Tree) -> Tree:
@@ -118,14 +173,55 @@ class ExpiredPage(msgspec.Struct):
     hashes: np.ndarray
 
 
+class Span(msgspec.Struct, array_like=True, gc=False):
+    """An interval that is held."""
+
+    start: float
+    end: float
+    label: Label
+    used: bool = True  # it has labelled a bag
+    since: int | None = None  # the number of the bag that it came before; from version 2
+
+
 class Intervals(msgspec.Struct):
-    by_robot: dict[str, list[tuple[float, float, Label]]]
+    by_robot: dict[str, list[Span]]
+
+
+class TrailPage(msgspec.Struct):
+    robots: list[str]
+    rows: bytes
+
+
+class RecentEvents(msgspec.Struct):
+    events: list[bytes]  # as JSON
+
+
+class RecentScans(msgspec.Struct):
+    """What a SiteClassifier keeps beside its site. Scans go by their digests."""
+
+    scans: list[tuple[str, int, float, float, bool]]  # digest, fix, and if it waits
+    latest: dict[str, str]  # by robot
+    robots: list[Robot] = []
+    clock: float = 0.0
+    first: Count = 0  # the number of the first scan
+    renames: list[tuple[int, Any, Any]] = []
+    renames_since: int = 0
+
+
+def _recent_scans_2(old: Tree) -> Tree:
+    return {
+        "scans": [[digest.hex(), *fix, True] for digest, *fix, _ in old["scans"]],
+        "latest": {robot: digest.hex() for robot, digest in old["latest"].items()},
+    }
 
 
 # The settings are their own schema: their names are public, and so cannot change.
 SETTINGS = Part("settings", ModelSettings)
-HEAD = Part("site", Head, _head_2)
-WINDOW_PAGE = Part("page of recent bags", WindowPage, _window_page_2)
+HEAD = Part("site", Head, _head_2, _defaults)
+WINDOW_PAGE = Part("page of recent bags", WindowPage, _window_page_2, _defaults)
 READINGS_PAGE = Part("page of waiting bags", ReadingsPage)
 EXPIRED_PAGE = Part("page of expired ids", ExpiredPage)
-INTERVALS = Part("list of intervals", Intervals)
+INTERVALS = Part("list of intervals", Intervals, _defaults)
+TRAIL_PAGE = Part("page of the trail", TrailPage)
+RECENT_EVENTS = Part("list of recent events", RecentEvents)
+RECENT_SCANS = Part("list of recent scans", RecentScans, _recent_scans_2)
