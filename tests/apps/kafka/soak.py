@@ -23,12 +23,18 @@ from threading import Event
 from kafka import errors
 
 from tests.support.broker import Brokers
-from tests.support.service import Site, feed, tracked_feed
+from tests.support.service import Reference, Site, comparable, feed, tracked_feed
 from tests.support.workers import STREAM_GP, until
 
 PARTITIONS = 3
 WORKER = "--session-timeout=3", "--snapshot-interval=1", "--timeout=9"
 RECORDS_A_SECOND = 100
+EDITS = [
+    {"forget": "stop"},
+    {"place": "spot", "robot": "r1", "radius": 1.5},
+    {"rename": "spot", "as": "stop"},
+    {"id": "never", "robot": "r1", "label": "stop"},
+]
 # Of every 40 faults. A kill costs a start of Python or Java, so there are fewer of those.
 MIX = {
     "move_leaders": 17,
@@ -41,11 +47,14 @@ MIX = {
 
 
 def records():
-    """Six untracked keys and two tracked sites, with now and then a bad record."""
+    """Six untracked keys and two tracked sites, with now and then a bad record or an edit."""
     sites = zip(*(tracked_feed(f"site-{n}", robots=2, seed=n) for n in range(2)), strict=False)
     untracked = feed("abcdef")
-    for scans in sites:
+    for number, scans in enumerate(sites, 1):
         yield from scans
+        if number % 300 == 0:
+            edit = EDITS[number // 300 % len(EDITS)]
+            yield b"site-0", json.dumps(edit).encode()
         yield from itertools.islice(untracked, 3)
 
 
@@ -59,7 +68,7 @@ class Soak:
         self.unasked_exits = 0
 
     def move_leaders(self):
-        suffixes = "", f".{self.site.group}.state", ".predictions", ".rejected"
+        suffixes = "", f".{self.site.group}.state", ".predictions", ".rejected", ".events"
         self._move([self.site.topic + each for each in self.chance.sample(suffixes, 2)])
 
     def move_coordinators(self):
@@ -147,17 +156,23 @@ def send(site, done):
 
 
 def evaluated(records, folder):
-    """What `evaluate` predicts for each key, and how many records it refuses."""
+    """Each key's predictions and events, as `evaluate` writes them, and its count of refusals."""
     with (folder / "feed.jsonl").open("wb") as file:
         for record in records:
             field = b'{"key":"%s",' % record.key
             file.write(record.value.replace(b"{", field, 1) + b"\n")
-    command = [*STREAM_GP, "evaluate", "feed.jsonl", "--json", "--predictions=expected.jsonl"]
+    outputs = "--predictions=predictions.jsonl", "--events=events.jsonl"
+    command = [*STREAM_GP, "evaluate", "feed.jsonl", "--json", *outputs]
     summary = json.loads(subprocess.run(command, cwd=folder, capture_output=True).stdout)
-    predictions = defaultdict(list)
-    for line in map(json.loads, (folder / "expected.jsonl").read_text().splitlines()):
-        predictions[line.pop("key").encode()].append(line)
-    return predictions, summary["rejected"]
+
+    def by_key(name, parse):
+        lines = defaultdict(list)
+        for fields in map(parse, (folder / name).read_text().splitlines()):
+            lines[fields.pop("key").encode()].append(fields)
+        return lines
+
+    events = by_key("events.jsonl", comparable)
+    return by_key("predictions.jsonl", json.loads), events, summary["rejected"]
 
 
 def run(site, faults, seed):
@@ -195,16 +210,18 @@ def main():
     with Brokers() as brokers, closing(Site(brokers, folder)) as site:
         site.create(PARTITIONS, min_insync_replicas=2)
         recoveries, exits = run(site, options.faults, options.seed)
-        sent, rejected = site.read(site.topic), len(site.read(f"{site.topic}.rejected"))
+        sent, events, rejections = site.read(site.topic), site.events(), site.rejections()
         published = {key: list(map(json.loads, own)) for key, own in site.predictions().items()}
-    expected, refused = evaluated(sent, folder)
+    counts = [sum(map(len, each.values())) for each in (published, events, rejections)]
+    equal = (published, events, counts[2]) == evaluated(sent, folder)
+    # `evaluate` only counts its refusals, so its pipeline is asked for the records themselves.
+    equal &= rejections == Reference().process((r.key, r.value) for r in sent).rejections
     print("\nfault              count  median  slowest recovery")
     for kind, each in sorted(recoveries.items()):
         print(f"{kind:18} {len(each):5} {statistics.median(each):5.1f} s {max(each):6.1f} s")
-    equal = published == expected and rejected == refused
     print(
         f"\n{options.faults} faults in {time.monotonic() - started:.0f} s. {len(sent):,} records "
-        f"gave {sum(map(len, published.values())):,} predictions and {rejected} rejections: "
+        f"gave {counts[0]:,} predictions, {counts[1]:,} events and {counts[2]:,} rejections: "
         f"{'equal to' if equal else 'DIFFERENT from'} evaluate's. Unasked exits: {exits}."
     )
     sys.exit(not equal or exits > 0)

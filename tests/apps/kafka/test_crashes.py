@@ -53,6 +53,7 @@ def test_a_tracked_site_is_exactly_once_through_sigkill(site):
     site.send(records, 1500)
     site.assert_exact(site.serve(), reference=reference.process(site.sent[-1500:]))
     assert any(b'"entered"' in line for line in reference.predictions[b"site"])
+    assert {"entered", "left"} <= {event["event"] for event in reference.events[b"site"]}
 
 
 def test_one_worker_to_three_and_back_under_load(site):
