@@ -1,72 +1,134 @@
-"""A tracked site: its robots' scans in, and the landmarks that they stand at out."""
+"""A tracked site: its robots' scans in, and where they are and at which landmarks out."""
 
 import math
 from collections.abc import Mapping
 from typing import Any, Self
 
-from stream_gp._site import stored
-from stream_gp._site.landmarks.landmarks import Claim
-from stream_gp._site.landmarks.marks import BACKGROUND
-from stream_gp._site.localisation.tracker import Pass, Track
-from stream_gp._site.map.layout import parts
-from stream_gp._site.odometry.poses import IDENTITY, gap, inverse, pose_of, rotate, transform
-from stream_gp._site.plan import floor_plan
-from stream_gp._site.state import SiteState, Visitor
-from stream_gp._site.types import Change, Fix, FloorPlan, Points, Sighting
+import numpy as np
 
-_DOUBT = 0.02  # no probability is nearer than this to 0 or 1: the tracker may be wrong too
+from stream_gp._base.floor import OccupancyMap, Outline
+from stream_gp._site import answers, plan, stored
+from stream_gp._site.changes import Record
+from stream_gp._site.landmarks.marks import BACKGROUND
+from stream_gp._site.map.atlas import MAX_SUBMAPS
+from stream_gp._site.map.chart import Chart
+from stream_gp._site.map.importing import import_map
+from stream_gp._site.odometry.poses import IDENTITY, gap, inverse, pose_of, rotate
+from stream_gp._site.state import SiteState
+from stream_gp._site.track import Pass, Track
+from stream_gp._site.tracker import Tracker
+from stream_gp._site.tuning import Tuning
+from stream_gp._site.types import (
+    Change,
+    Fix,
+    FloorPlan,
+    Points,
+    RobotMark,
+    RobotStatus,
+    Sighting,
+    Triple,
+)
+
 _STAYING = 0.7  # of the threshold: a robot at a landmark stays there while this likely
-_FARTHEST_WHEELS = 1e9  # metres or radians; odometry beyond this is not believed
+_FARTHEST = 1e9  # metres or radians; a pose beyond this is not believed
 
 
 class TrackedSite:
-    """Places each robot among earlier passes, and learns landmarks as regions there."""
+    """Places each robot in one shared map, and knows landmarks as regions there."""
 
-    def __init__(self, threshold: float = 0.5, background: Any = False) -> None:
+    def __init__(
+        self, threshold: float = 0.5, background: Any = False, tuning: Tuning | None = None
+    ) -> None:
         self.threshold = threshold
         self.background = background
-        self._state = SiteState()
-        self._main_part: tuple[tuple[int, int], set[int]] = ((0, 0), set())
+        self._state = SiteState(Tracker(tuning or Tuning()))
 
-    def observe(
-        self, robot: str, points: Points, odometry: tuple[float, float, float] | None = None
-    ) -> Sighting:
+    @classmethod
+    def from_map(cls, map: OccupancyMap, threshold: float = 0.5, background: Any = False) -> Self:
+        """A site in the map's frame. Raises ValueError if the map is too large, or has no walls."""
+        site = cls(threshold, background)
+        import_map(site._state.tracker.atlas, map)
+        site._state.charts[0] = Chart.of(map)
+        return site
+
+    # Robots
+
+    def observe(self, robot: str, points: Points, odometry: Triple | None = None) -> Sighting:
         """Track one scan, whose points are in the robot's frame, and say where it was taken."""
-        state, wheels = self._state, None
-        if odometry is not None and all(abs(value) < _FARTHEST_WHEELS for value in odometry):
+        state, tracker, wheels = self._state, self._state.tracker, None
+        if odometry is not None and _is_credible(odometry):
             wheels = pose_of(*map(float, odometry))
-        track, scan, matched = state.tracker.step(robot, points.reshape(-1, 2), wheels)
-        self._follow_removals()
-        visitor = state.visitors.get(robot) or state.visitors.setdefault(robot, Visitor())
-        visitor.scan = scan
-        state.changed_robots.add(robot)
-        name, claims, sighting = self._predict(track)
-        state.alarms.expire(self.scans)
-        if matched and claims:
-            state.alarms.inspect(state.tracker, robot, claims)
-        before = visitor.presence.at
-        holds = any(c.name == before and c.chance >= _STAYING * self.threshold for c in claims)
-        if visitor.presence.update(
-            before if holds else name, gap(IDENTITY, track.odometer.motion)[0]
-        ):
-            return sighting._replace(entered=state.labels.get(name), left=state.labels.get(before))
-        return sighting
+        track = tracker.tracks.get(robot) or Track(robot)
+        revisit = tracker.step(track, points.reshape(-1, 2), wheels)
+        if revisit and tracker.atlas.part(revisit.slot) == tracker.atlas.site:
+            state.changes.inspect(tracker.atlas, track, revisit, self.scans, self._landmark_near)
+        belief, before = answers.believe(tracker, track), track.presence.at
+        self._update_presence(track, belief)
+        tracker.tracks[robot] = track
+        if (now := track.presence.at) == before:
+            return self._sighting(track, belief, None, None)
+        return self._sighting(track, belief, state.labels.get(now), state.labels.get(before))
 
     def recall(self, robot: str) -> Sighting:
         """The answer to the robot's latest scan, given the labels since. It changes nothing."""
-        return self._predict(self._state.tracker.tracks[robot])[2]
+        track = self._state.tracker.tracks[robot]
+        return self._sighting(track, answers.believe(self._state.tracker, track), None, None)
 
-    def learn(self, fix: Fix, label: Any) -> None:
-        """Learn the label of a scan. It teaches nothing if the place has been forgotten since."""
-        state = self._state
-        if not (place := self._resolve(fix)):
-            return
-        name = BACKGROUND if label == self.background else self._number(label)
-        if name is None:
-            name = state.named = state.named + 1
-            state.labels[name] = label
-        slot, x, y = place
-        state.landmarks.learn(state.walk(slot), x, y, name, state.tracker.atlas.submaps[slot].cell)
+    def hint(self, robot: str, pose: Triple) -> None:
+        """Suggest where the robot's next scan is taken. Its scans must bear that out."""
+        tracks = self._state.tracker.tracks
+        track = tracks.get(robot) or Track(robot)
+        track.told = pose_of(*map(float, pose)) if _is_credible(pose) else None
+        tracks[robot] = track
+
+    def drop_robot(self, robot: str) -> None:
+        """What it mapped stays, if that is new ground or has labels."""
+        if track := self._state.tracker.tracks.pop(robot, None):
+            self._state.tracker.unanchor(track)
+
+    def at(self, robot: str) -> Any:
+        """The robot's steady state: a landmark, or the background label."""
+        track = self._state.tracker.tracks.get(robot)
+        return self._label(track.presence.at if track else BACKGROUND)
+
+    def matched(self, robot: str) -> Pass | None:
+        """The earlier pass that the robot was last matched with."""
+        return self._state.tracker.tracks[robot].matched
+
+    @property
+    def robots(self) -> dict[str, RobotStatus]:
+        tracker = self._state.tracker
+        return {robot: answers.status(tracker, track) for robot, track in tracker.tracks.items()}
+
+    @property
+    def scans(self) -> int:
+        return self._state.tracker.scans
+
+    # Landmarks
+
+    def learn(self, fix: Fix, label: Any, replace: bool = False) -> bool:
+        """Learn the label of a scan. False if the scan has no place in the map."""
+        state, atlas = self._state, self._state.tracker.atlas
+        place = math.isfinite(fix.x + fix.y) and atlas.resolve(fix.submap, (fix.x, fix.y, 1.0, 0.0))
+        if not place:
+            return False
+        name = BACKGROUND if label == self.background else self._numbered(label)
+        for contested in state.tracker.landmarks.learn(atlas, place, name, replace=replace):
+            x, y, _, _ = atlas.framed(*place)
+            nothing = (np.empty((0, 2)),) * 4
+            state.changes.add(Record(self.scans, contested, "", (x, y), nothing))
+        return True
+
+    def place(self, label: Any, outline: Outline) -> None:
+        """Make or move a landmark. A robot that is no longer inside leaves it at once."""
+        tracker, name = self._state.tracker, self._numbered(label)
+        tracker.landmarks.draw(tracker.atlas, name, outline)
+        for track in list(tracker.tracks.values()):
+            if track.presence.at == name and not self._holds(
+                track, answers.believe(tracker, track)
+            ):
+                track.presence.rename(name, BACKGROUND)
+                tracker.tracks[track.name] = track
 
     def rename(self, old: Any, new: Any) -> None:
         """Merges the two if `new` exists. Raises KeyError if `old` does not."""
@@ -79,27 +141,58 @@ class TrackedSite:
     def forget(self, label: Any) -> None:
         self._replace(self._known(label), None)
 
-    def drop_robot(self, robot: str) -> None:
-        if self._state.visitors.pop(robot, None):
-            self._state.tracker.drop(robot)
-            self._state.changed_robots.add(robot)
-            self._follow_removals()
-
-    def matched(self, robot: str) -> Pass | None:
-        """The earlier pass that the robot was last matched with."""
-        return self._state.tracker.tracks[robot].matched
-
     @property
     def landmarks(self) -> tuple[Any, ...]:
         return tuple(self._state.labels.values())
 
     @property
-    def scans(self) -> int:
-        return self._state.tracker.scans
+    def drawn(self) -> list[Any]:
+        """The landmarks whose outlines were given, and are not contested by labels."""
+        held = self._state.tracker.landmarks.drawn.held
+        return [self._label(name) for name, drawing in held.items() if not drawing.contested]
+
+    @property
+    def outlines(self) -> dict[Any, Outline]:
+        """A learned landmark has none while all its labels lie in parts that have yet to join."""
+        found = plan.outlines(self._state.tracker, list(self._state.labels), self.threshold)
+        return {self._label(name): outline for name, outline in found.items()}
+
+    # Changes
+
+    @property
+    def changes(self) -> list[Change]:
+        """The newest, oldest first."""
+        return [
+            Change(n, r.bag, self._label(r.name), r.robot, *r.evidence, r.at, r.status)
+            for n, r in self._state.changes.kept.items()
+        ]
+
+    @property
+    def change_count(self) -> int:
+        return self._state.changes.count
+
+    def is_active(self, change: Change) -> bool:
+        record = self._state.changes.kept.get(change.number)
+        return record is not None and record.is_active(self.scans)
+
+    def accept(self, number: int) -> None:
+        """Take a change into the exported map. Raises KeyError unless it is open."""
+        state, record = self._state, self._state.changes.close(number, "accepted")
+        if state.charts:
+            come, gone = (points + record.at for points in record.evidence[2:])
+            cell = next(iter(state.tracker.atlas.submaps.values())).cell
+            state.charts[0] = state.charts[0].painted(come, gone, cell)
+        state.tracker.atlas.version += 1
+
+    def dismiss(self, number: int) -> None:
+        """Keep a change out of the exported map. Raises KeyError unless it is open."""
+        self._state.changes.close(number, "dismissed")
+
+    # The map
 
     @property
     def growing(self) -> bool:
-        """If False, robots are still placed, but the map gets no larger."""
+        """If False, robots are still placed and labels learned, but no ground is mapped."""
         return self._state.tracker.growing
 
     @growing.setter
@@ -107,34 +200,48 @@ class TrackedSite:
         self._state.tracker.growing = growing
 
     @property
-    def robots(self) -> dict[str, bool]:
-        """Whether each is placed: linked with the largest part of the map, and not contradicted."""
+    def fill(self) -> float:
+        """The share of the limit on its size that it has used."""
+        return len(self._state.tracker.atlas.submaps) / MAX_SUBMAPS
+
+    @property
+    def full(self) -> bool:
+        return self._state.tracker.atlas.full
+
+    @property
+    def imported(self) -> bool:
+        return bool(self._state.charts)
+
+    @property
+    def imported_map(self) -> OccupancyMap | None:
+        """With the changes that were accepted."""
+        return self._state.charts[0].map if self.imported else None
+
+    @property
+    def map_version(self) -> int:
+        """Changes when `occupancy` may have. It starts again after a restore."""
+        return self._state.charts[0].digest if self.imported else self._state.tracker.atlas.version
+
+    def occupancy(self) -> OccupancyMap:
+        """The map to export. Raises ValueError if nothing has been mapped."""
+        return self.imported_map or plan.occupancy(self._state)
+
+    def covers(self, x: float, y: float) -> bool:
+        """Whether a position lies within the bounds of the site's map."""
+        if self.imported:
+            return self._state.charts[0].covers(x, y)
+        return plan.covers(self._state.tracker.atlas, x, y)
+
+    def robot_marks(self) -> list[RobotMark]:
         tracker = self._state.tracker
-        if self._main_part[0] != (now := (tracker.atlas.made, tracker.atlas.graph.version)):
-            self._main_part = now, {slot for part in parts(tracker.atlas)[:1] for slot in part}
-        return {
-            robot: track.recent[-1] in self._main_part[1] and not track.contradicted
-            for robot, track in tracker.tracks.items()
-        }
-
-    @property
-    def changes(self) -> list[Change]:
-        """The newest few, oldest first."""
-        state = self._state
-        return [
-            Change(alarm.number, alarm.bag, state.labels[alarm.name], alarm.robot, *alarm.evidence)
-            for alarm in state.alarms.kept
-        ]
-
-    @property
-    def change_count(self) -> int:
-        return self._state.alarms.count
-
-    def is_active(self, change: Change) -> bool:
-        return any(a.active for a in self._state.alarms.kept if a.number == change.number)
+        return [plan.robot_mark(tracker, track, self.at(r)) for r, track in tracker.tracks.items()]
 
     def floor_plan(self) -> FloorPlan:
-        return floor_plan(self._state, self.robots, self.threshold, self.background)
+        changes = {number: record.at for number, record in self._state.changes.kept.items()}
+        walls = plan.walls(self._state.tracker.atlas)
+        return FloorPlan(walls, self.outlines, self.robot_marks(), changes)
+
+    # Stored state
 
     @property
     def nbytes(self) -> int:
@@ -162,50 +269,56 @@ class TrackedSite:
         site._state = stored.restore(parts)
         return site
 
-    def _predict(self, track: Track) -> tuple[int, list[Claim], Sighting]:
-        state, slot, pose = self._state, track.recent[-1], track.odometer.pose
-        claims, unseen = state.landmarks.claims(state.walk(slot), pose[0], pose[1])
-        chances = _exclusive(claims)
+    def _update_presence(self, track: Track, belief: answers.Belief) -> None:
+        presence = track.presence
+        if track.updates <= 1 and not self._holds(track, belief):  # it has lost its place
+            presence.rename(presence.at, BACKGROUND)
+        elif not track.unsure:
+            best = belief.sure[0] if belief.sure else None
+            name = best.name if best and best.chance >= self.threshold else BACKGROUND
+            step = gap(IDENTITY, track.trajectory.odometer.motion)[0]
+            presence.update(presence.at if self._holds(track, belief) else name, step)
+
+    def _holds(self, track: Track, belief: answers.Belief) -> bool:
+        least = _STAYING * self.threshold
+        return any(c.name == track.presence.at and c.chance >= least for c in belief.sure)
+
+    def _sighting(self, track: Track, belief: answers.Belief, entered: Any, left: Any) -> Sighting:
+        tracker, claims, chances = self._state.tracker, belief.claims, dict(belief.chances)
         best = claims[0].name if claims else BACKGROUND
-        share = _share(chances, best) if claims else 0.0
+        share = answers.share(chances, best) if claims else 0.0
         name = best if share >= self.threshold else BACKGROUND
-        if not name and len(chances) <= len(state.labels):  # some landmark made no claim
-            chances[BACKGROUND] -= unseen * max(2 * chances[BACKGROUND] - 1, 0)
-        sighting = Sighting(
-            label=self._label(name),
-            probability=chances[name],
-            offset=rotate(inverse(pose), claims[0].x, claims[0].y) if name else None,
-            entered=None,
-            left=None,
-            contested=len(claims) > 1 and claims[1].chance > 0.5,
-            fix=Fix(state.tracker.atlas.number(slot), pose[0], pose[1]),
-            runner_up=(self._label(best), share) if claims else None,
-            chances={self._label(other): chance for other, chance in chances.items()},
+        if not name and (others := len(self._state.labels) + 1 - len(chances)):
+            # The landmarks that made no claim share this, and none may outweigh the answer.
+            own, rival = chances[BACKGROUND], chances[best] if claims else 0.0
+            chances[BACKGROUND] -= max(
+                min(belief.unknown, own - rival, own * others / (others + 1.01)), 0
+            )
+        return Sighting(
+            self._label(name),
+            chances[name],
+            rotate(inverse(track.pose), claims[0].x, claims[0].y) if name else None,
+            entered,
+            left,
+            len(claims) > 1 and claims[1].chance > 0.5,
+            answers.fix(tracker, track),
+            (self._label(best), share) if claims else None,
+            {self._label(other): chance for other, chance in chances.items()},
+            *answers.status(tracker, track),
         )
-        return name, claims, sighting
 
-    def _follow_removals(self) -> None:
-        atlas, landmarks = self._state.tracker.atlas, self._state.landmarks
-        landmarks.reserve(len(atlas.entries))
-        for removal in atlas.removals:
-            landmarks.follow(removal)
-        atlas.removals.clear()
-
-    def _resolve(self, fix: Fix) -> tuple[int, float, float] | None:
-        """The slot that holds a position now, and the position in its frame."""
-        found = self._state.tracker.atlas.resolve(fix.submap)
-        if found is None or not math.isfinite(fix.x + fix.y):
-            return None
-        return found[0], *transform(found[1], fix.x, fix.y)
+    def _landmark_near(self, position: Points) -> int:
+        tracker = self._state.tracker
+        return tracker.landmarks.near(tracker.atlas, *position.tolist())
 
     def _replace(self, name: int, into: int | None) -> None:
-        state = self._state
+        state, tracker = self._state, self._state.tracker
         del state.labels[name]
-        state.landmarks.rename(name, into)
-        state.alarms.rename(name, into)
-        for visitor in state.visitors.values():
-            visitor.presence.rename(name, into or BACKGROUND)
-        state.changed_robots.update(state.visitors)
+        tracker.landmarks.rename(tracker.atlas, name, into)
+        state.changes.rename(name, into or BACKGROUND)
+        for track in list(tracker.tracks.values()):
+            track.presence.rename(name, into or BACKGROUND)
+            tracker.tracks[track.name] = track
 
     def _label(self, name: int) -> Any:
         return self._state.labels[name] if name else self.background
@@ -213,20 +326,18 @@ class TrackedSite:
     def _number(self, label: Any) -> int | None:
         return next((name for name, own in self._state.labels.items() if own == label), None)
 
+    def _numbered(self, label: Any) -> int:
+        state = self._state
+        if (name := self._number(label)) is None:
+            name = state.named = state.named + 1
+            state.labels[name] = label
+        return name
+
     def _known(self, label: Any) -> int:
         if (name := self._number(label)) is None:
             raise KeyError(f"no landmark is called {label!r}")
         return name
 
 
-def _exclusive(claims: list[Claim]) -> dict[int, float]:
-    """Probabilities that sum to 1, since a place is one landmark's at most."""
-    total = sum(claim.chance for claim in claims)
-    scale = (1 - _DOUBT) / max(total, 1)
-    return {BACKGROUND: 1 - total * scale} | {claim.name: claim.chance * scale for claim in claims}
-
-
-def _share(chances: dict[int, float], name: int) -> float:
-    """A label's share of its own probability plus its closest rival's."""
-    rival = max(chance for other, chance in chances.items() if other != name)
-    return chances[name] / (chances[name] + rival)
+def _is_credible(pose: Triple) -> bool:
+    return abs(pose[0]) + abs(pose[1]) + abs(pose[2]) < _FARTHEST

@@ -1,12 +1,18 @@
 """What a tracked site tells its callers. Lengths are metres, and angles radians."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-Points = NDArray[np.float64]  # (n, 2)
+from stream_gp._base.floor import Outline
+
+Points: TypeAlias = NDArray[np.float64]  # (n, 2)
+Triple: TypeAlias = tuple[float, float, float]  # x, y and heading, in the site's frame
+State: TypeAlias = Literal["placed", "tentative", "lost"]
+Fault: TypeAlias = Literal["scanner_blind", "scanner_frozen", "mounting", "odometry", "shared_name"]
+Status: TypeAlias = Literal["open", "accepted", "dismissed"]
 
 
 class Fix(NamedTuple):
@@ -15,6 +21,13 @@ class Fix(NamedTuple):
     submap: int
     x: float
     y: float
+
+
+class RobotStatus(NamedTuple):
+    state: State
+    fault: Fault | None
+    pose: Triple | None
+    sigma: Triple | None
 
 
 class Sighting(NamedTuple):
@@ -29,42 +42,48 @@ class Sighting(NamedTuple):
     fix: Fix
     runner_up: tuple[Any, float] | None  # the likeliest landmark, and its share
     chances: dict[Any, float]  # the landmarks left out share the rest
+    state: State
+    fault: Fault | None
+    pose: Triple | None
+    sigma: Triple | None
 
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """A landmark's surroundings differ from what earlier passes saw.
+    """The surroundings differ from what earlier passes saw, or labels contradict an outline.
 
-    The four sets of points share one frame, centred on the change. They never alter afterwards.
+    The four sets of points are centred on the change, with the site's axes. For an outline they
+    are empty.
     """
 
     number: int  # counts the site's changes from 1, so it can serve as an address
     bag: int  # how many scans the site had seen
-    landmark: Any
+    landmark: Any  # the one that it lies at, or the background label
     robot: str
     before: Points
     now: Points
     appeared: Points
     vanished: Points
+    at: tuple[float, float]
+    status: Status
 
 
 @dataclass(frozen=True, eq=False)
 class RobotMark:
     name: str
-    x: float
-    y: float
-    heading: float
-    placed: bool  # False if it has yet to find an earlier pass, or has been lost since
+    state: State
+    fault: Fault | None
+    pose: Triple | None
+    sigma: Triple | None
     landmark: Any  # its steady state, or the background label
-    scan: Points  # its newest scan
+    scan: Points  # its newest scan, in the site's frame; empty if it has no pose
 
 
 @dataclass(frozen=True, eq=False)
 class FloorPlan:
-    """A site in one frame, for drawing. Parts that no link joins yet are laid side by side."""
+    """A site in its own frame, for drawing."""
 
     walls: Points
-    cell: float  # the side of the squares in `landmarks`
-    landmarks: dict[Any, Points]  # the centres of the squares at which each would be named
+    landmarks: dict[Any, Outline]
     robots: list[RobotMark]
     changes: dict[int, tuple[float, float]]  # where each kept change lies, by its number

@@ -1,53 +1,98 @@
-"""Labelled positions. Each is kept with its submap, so it follows links as they come and go."""
+"""Labelled positions. Each is kept with its submap, so it follows as the map is straightened."""
 
 import numpy as np
 
 from stream_gp._base.compiled import Floats, Ints, kernel
-from stream_gp._site.odometry.poses import Pose, transform
+from stream_gp._base.table import Table
+from stream_gp._site.map.graph import Walk
+from stream_gp._site.odometry.poses import Pose, compose, transform
 
-X, Y, NAME, STAMP = range(4)  # a mark's columns; stamps count labels from 1, and 0 is no mark
+X, Y, NAME, STAMP = range(4)  # a mark's columns; stamps count labels from 1
 BACKGROUND = 0  # the name of no landmark
-PER_SUBMAP = 64  # past this a submap's oldest mark gives way
+
+_NONE = np.empty((0, 4))
+
+
+class Marks:
+    """`held` is the truth, by slot. One pool repeats it, so that a kernel can gather from many."""
+
+    def __init__(self) -> None:
+        self.held = Table[int, Floats]()
+        self._pool, self._used = np.empty((0, 4)), 0
+        self._spans = np.zeros((0, 3), np.int64)  # the start, the marks, and the room
+
+    def of(self, slot: int) -> Floats:
+        return self.held.get(slot, _NONE)
+
+    def set(self, slot: int, marks: Floats) -> None:
+        if len(marks):
+            self.held[slot] = marks
+        elif slot in self.held:
+            del self.held[slot]
+        self._pool_up(slot, marks)
+
+    def gather(self, walk: Walk, frame: Pose, radius: float) -> Floats:
+        """The marks within `radius` of the origin, given the pose of the walk's first submap."""
+        return gather(self._pool, self._spans, walk.slots, walk.paths, frame, radius)
+
+    def _pool_up(self, slot: int, marks: Floats) -> None:
+        if slot >= len(self._spans):
+            self._spans = np.pad(self._spans, ((0, 2 * slot + 16 - len(self._spans)), (0, 0)))
+        start, _, room = self._spans[slot].tolist()
+        if len(marks) > room:
+            start, room = self._used, 2 * len(marks)
+            if start + room > len(self._pool):
+                self._pool, self._used = np.empty((4 * sum(map(len, self.held.values())), 4)), 0
+                self._spans[:] = 0
+                for each, held in self.held.items():
+                    self._pool_up(each, held)
+                return
+            self._used += room
+        self._spans[slot] = start, len(marks), room
+        self._pool[start : start + len(marks)] = marks
 
 
 @kernel
-def put(held: Floats, x: float, y: float, name: float, stamp: float, spacing: float) -> None:
-    """Add a mark to one submap's. Within `spacing` of a like one it renews that one instead,
+def with_mark(
+    held: Floats, x: float, y: float, name: float, stamp: float, spacing: float
+) -> Floats:
+    """One submap's marks, and one more. Within `spacing` of a like one it renews that one instead,
     and, being confirmed, removes the older marks there that say otherwise.
     """
-    oldest, like = 0, -1
+    like = -1
     for k in range(len(held)):
         dx, dy = held[k, X] - x, held[k, Y] - y
-        if held[k, STAMP] and held[k, NAME] == name and dx * dx + dy * dy < spacing * spacing:
+        if held[k, NAME] == name and dx * dx + dy * dy < spacing * spacing:
             like = k
-        if held[k, STAMP] < held[oldest, STAMP]:
-            oldest = k
-    if like < 0:
-        if held[oldest, STAMP] < stamp:
-            held[oldest, X], held[oldest, Y] = x, y
-            held[oldest, NAME], held[oldest, STAMP] = name, stamp
-        return
-    held[like, STAMP] = max(held[like, STAMP], stamp)
+    marks, count = np.empty((len(held) + 1, 4)), 0
     for k in range(len(held)):
         dx, dy = held[k, X] - x, held[k, Y] - y
-        close = dx * dx + dy * dy < spacing * spacing
-        if close and held[k, NAME] != name and held[k, STAMP] < stamp:
-            held[k, STAMP] = 0
+        close = like >= 0 and dx * dx + dy * dy < spacing * spacing
+        if not (close and held[k, NAME] != name and held[k, STAMP] < stamp):
+            marks[count, X], marks[count, Y] = held[k, X], held[k, Y]
+            marks[count, NAME] = held[k, NAME]
+            marks[count, STAMP] = max(held[k, STAMP], stamp) if k == like else held[k, STAMP]
+            count += 1
+    marks[count, X], marks[count, Y], marks[count, NAME], marks[count, STAMP] = x, y, name, stamp
+    return marks[: count + (like < 0)]
 
 
 @kernel
-def gather(marks: Floats, slots: Ints, paths: Floats, x: float, y: float, radius: float) -> Floats:
-    """The marks within `radius` of (x, y), in the frame of a walk, with (x, y) as the origin."""
-    found, count = np.empty((len(slots) * PER_SUBMAP, 4)), 0
-    for row in range(len(slots)):
-        pose: Pose = (paths[row, 0] - x, paths[row, 1] - y, paths[row, 2], paths[row, 3])
-        held = marks[slots[row]]
-        for k in range(PER_SUBMAP):
-            if held[k, STAMP]:
-                u, v = transform(pose, held[k, X], held[k, Y])
+def gather(
+    pool: Floats, spans: Ints, slots: Ints, paths: Floats, frame: Pose, radius: float
+) -> Floats:
+    total = count = 0
+    for slot in slots:
+        total += spans[slot, 1] if slot < len(spans) else 0
+    found = np.empty((total, 4))
+    for row, slot in enumerate(slots):
+        if slot < len(spans):
+            pose = compose(frame, (paths[row, 0], paths[row, 1], paths[row, 2], paths[row, 3]))
+            for k in range(spans[slot, 0], spans[slot, 0] + spans[slot, 1]):
+                u, v = transform(pose, pool[k, X], pool[k, Y])
                 if u * u + v * v < radius * radius:
                     found[count, X], found[count, Y] = u, v
-                    found[count, NAME], found[count, STAMP] = held[k, NAME], held[k, STAMP]
+                    found[count, NAME], found[count, STAMP] = pool[k, NAME], pool[k, STAMP]
                     count += 1
     return found[:count]
 

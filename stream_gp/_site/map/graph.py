@@ -1,110 +1,151 @@
-"""The links between submaps. There is no global frame: poses are composed along the best path."""
+"""The pose graph: where each submap lies in its part, and the links that were measured."""
 
 import heapq
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from stream_gp._base.compiled import Floats, Ints, kernel
+from stream_gp._base.table import Table
 from stream_gp._site.odometry.poses import IDENTITY, Pose, compose, inverse
 
 DEGREE = 16  # links that one submap can have
-COST, TRIAL = 4, 5  # a link's row is the other submap's pose, and then these
+COST = 4  # a link's row is the other submap's pose, and then about its length in metres
+
+_NEIGHBOURS = 40  # submaps whose poses, composed along links, are trusted
+
+
+class Node(NamedTuple):
+    number: int  # counts the site's submaps from 1; slots are used again, and numbers never
+    part: int  # linked submaps are one part, and share a frame
+    pose: Pose
+    fixed: bool  # it was imported, or it founded the site, so it never moves
+    links: dict[int, tuple[Pose, float]]  # by slot
+
+    @property
+    def nbytes(self) -> int:
+        """With its rows in the graph's arrays."""
+        return 900 + 300 * len(self.links)
 
 
 class Walk(NamedTuple):
     """The submaps that links lead to from one submap, that one first, in order of cost."""
 
     slots: Ints
-    paths: Floats  # rows as a link's: the pose, the total cost, and the newest trial on the way
+    paths: Floats  # rows as a link's: the pose, and the total cost
 
     def pose(self, row: int) -> Pose:
         x, y, cos, sin = self.paths[row, :4].tolist()
         return x, y, cos, sin
 
-    def row_of(self, slot: int) -> int | None:
-        rows = np.flatnonzero(self.slots == slot)
-        return int(rows[0]) if len(rows) else None
-
 
 class Graph:
-    """A link's cost is about its length in metres. Its trial is 0 once it is trusted."""
+    """`nodes` is the truth. The arrays repeat it by slot, for kernels."""
 
     def __init__(self) -> None:
-        self.ends = np.full((0, DEGREE), -1, np.int64)
-        self.links = np.zeros((0, DEGREE, 6))
-        self.version = 0
-        self.changed: set[int] = set()
+        self.nodes = Table[int, Node]()
+        self.slots: dict[int, int] = {}  # by number
+        self.sizes = Counter[int]()  # of the parts
+        self.parts = np.zeros(0, np.int64)  # 0 in an empty slot
+        self.poses = np.zeros((0, 4))
+        self.ends = np.zeros((0, DEGREE), np.int64)
+        self.links = np.zeros((0, DEGREE, COST + 1))
+        self.moves = 0  # changes whenever a submap does
+        self._around: dict[int, Walk] = {}
 
-    def reserve(self, slot: int) -> None:
-        if slot >= len(self.ends):
-            more = slot + 64 - len(self.ends)
-            self.ends = np.concatenate([self.ends, np.full((more, DEGREE), -1)])
-            self.links = np.concatenate([self.links, np.zeros((more, DEGREE, 6))])
+    def empty_slot(self) -> int:
+        return len(self.parts) if self.parts.all() else int(self.parts.argmin())
 
-    def link(self, a: int, b: int, pose: Pose, cost: float, trial: int = 0) -> None:
-        """Say where `b` lies in the frame of `a`. It replaces any link between the two."""
-        self.unlink(a, b)
+    def put(self, slot: int, node: Node) -> None:
+        if slot >= len(self.parts):
+            self.reserve(slot + 16 + slot // 4)
+        if old := self.nodes.get(slot):
+            self._count(old.part, -1)
+            self.moves += old.pose != node.pose
+        self._count(node.part, 1)
+        self.nodes[slot], self.slots[node.number] = node, slot
+        self.parts[slot], self.poses[slot] = node.part, node.pose
+        if not old or old.links is not node.links:
+            self.ends[slot] = -1
+            for column, (end, (pose, cost)) in enumerate(sorted(node.links.items())):
+                self.ends[slot, column], self.links[slot, column] = end, (*pose, cost)
+            if old:
+                self._around = {}
+
+    def remove(self, slot: int) -> None:
+        for other in list(self.nodes[slot].links):
+            self._unlink(slot, other)
+        node = self.nodes.pop(slot)
+        self._count(node.part, -1)
+        self._around.pop(slot, None)
+        del self.slots[node.number]
+        self.parts[slot] = 0
+
+    def link(self, a: int, b: int, pose: Pose, cost: float) -> None:
+        """Say where `b` lies in the frame of `a`. A submap with no room loses its longest link."""
         for one, other, seen in ((a, b, pose), (b, a, inverse(pose))):
-            if -1 not in self.ends[one].tolist():
-                self.unlink(one, int(self.ends[one, self.links[one, :, COST].argmax()]))
-            column = self.ends[one].tolist().index(-1)
-            self.ends[one, column], self.links[one, column] = other, (*seen, cost, trial)
-        self._touch(a, b)
+            links = self.nodes[one].links
+            if len(links) == DEGREE and other not in links:
+                self._unlink(one, max((length, end) for end, (_, length) in links.items())[1])
+            node = self.nodes[one]
+            self.put(one, node._replace(links=node.links | {other: (seen, cost)}))
 
-    def unlink(self, a: int, b: int) -> None:
-        if b in (ends := self.ends[a].tolist()):
-            self.ends[a, ends.index(b)] = self.ends[b, self.ends[b].tolist().index(a)] = -1
-            self._touch(a, b)
+    def members(self, part: int) -> list[int]:
+        slots: list[int] = np.flatnonzero(self.parts == part).tolist()
+        return slots
 
-    def neighbours(self, slot: int) -> dict[int, tuple[Pose, float, int]]:
-        """Each linked submap's pose, the link's cost, and its trial."""
-        rows = zip(self.ends[slot].tolist(), self.links[slot].tolist(), strict=True)
-        return {
-            end: ((x, y, cos, sin), cost, int(trial))
-            for end, (x, y, cos, sin, cost, trial) in rows
-            if end >= 0
-        }
-
-    def end_trial(self, trial: int, *, keep: bool) -> None:
-        """Trust the trial's links, or take them back."""
-        held = (self.links[:, :, TRIAL] == trial) & (self.ends >= 0)
-        self._touch(*np.nonzero(held)[0].tolist())
-        self.links[held, TRIAL] = 0
-        if not keep:
-            self.ends[held] = -1
-
-    def walk(self, start: int, most: int = 1 << 30) -> Walk:
+    def walk(self, start: int, most: int) -> Walk:
         return Walk(*shortest_paths(self.ends, self.links, start, most))
 
-    def _touch(self, *slots: int) -> None:
-        self.version += 1
-        self.changed.update(slots)
+    def around(self, slot: int) -> Walk:
+        """A submap's neighbourhood."""
+        if slot not in self._around:
+            if len(self._around) > 512:
+                self._around = {}
+            self._around[slot] = self.walk(slot, _NEIGHBOURS)
+        return self._around[slot]
+
+    def _unlink(self, a: int, b: int) -> None:
+        for one, other in ((a, b), (b, a)):
+            node = self.nodes[one]
+            links = {end: link for end, link in node.links.items() if end != other}
+            self.put(one, node._replace(links=links))
+
+    def _count(self, part: int, change: int) -> None:
+        self.sizes[part] += change
+        if not self.sizes[part]:
+            del self.sizes[part]
+
+    def reserve(self, slots: int) -> None:
+        more = max(slots - len(self.parts), 0)
+        self.parts = np.pad(self.parts, (0, more))
+        self.poses = np.pad(self.poses, ((0, more), (0, 0)))
+        self.ends = np.pad(self.ends, ((0, more), (0, 0)), constant_values=-1)
+        self.links = np.pad(self.links, ((0, more), (0, 0), (0, 0)))
 
 
 @kernel
 def shortest_paths(ends: Ints, links: Floats, start: int, most: int) -> tuple[Ints, Floats]:
     """Dijkstra's search, which stops at the `most` cheapest submaps."""
     size = min(most, len(ends))
-    slots, paths, count = np.empty(size, np.int64), np.empty((size, 6)), 0
+    slots, paths, count = np.empty(size, np.int64), np.empty((size, COST + 1)), 0
     cheapest = np.empty(len(ends))
     for slot in range(len(ends)):
         cheapest[slot] = math.inf
     queue = [(0.0, start * DEGREE, -1)]  # the cost, the slot and column of the link, and its row
     while queue and count < size:
         cost, link, row = heapq.heappop(queue)
-        slot, pose, trial = start, IDENTITY, 0.0
+        slot, pose = start, IDENTITY
         if row >= 0:
             slot, step = ends[link // DEGREE, link % DEGREE], links[link // DEGREE, link % DEGREE]
             if cost > cheapest[slot]:
                 continue
             here = paths[row, 0], paths[row, 1], paths[row, 2], paths[row, 3]
             pose = compose(here, (step[0], step[1], step[2], step[3]))
-            trial = max(paths[row, TRIAL], step[TRIAL])
-        cheapest[slot], slots[count] = -1.0, slot
+        cheapest[slot], slots[count], paths[count, COST] = -1.0, slot, cost
         paths[count, 0], paths[count, 1], paths[count, 2], paths[count, 3] = pose
-        paths[count, COST], paths[count, TRIAL] = cost, trial
         for column in range(DEGREE):
             end, further = ends[slot, column], cost + links[slot, column, COST]
             if end >= 0 and further < cheapest[end]:
@@ -115,16 +156,11 @@ def shortest_paths(ends: Ints, links: Floats, start: int, most: int) -> tuple[In
 
 
 @kernel
-def shortest_link(ends: Ints, links: Floats, numbers: Ints, reach: Floats) -> tuple[int, int]:
-    """The ends of the shortest trusted link that goes from a submap to one of a lower number,
-    within the first one's reach; or -1 twice.
-    """
-    best, least = (-1, -1), math.inf
-    for slot in range(len(ends)):
-        for column in range(DEGREE):
-            end = ends[slot, column]
-            if end >= 0 and numbers[end] < numbers[slot] and not links[slot, column, TRIAL]:
-                x, y = links[slot, column, 0], links[slot, column, 1]
-                if x * x + y * y < min(least, reach[slot] * reach[slot]):
-                    best, least = (slot, end), x * x + y * y
-    return best
+def nearest_row(paths: Floats, x: float, y: float) -> tuple[int, float]:
+    """The row whose origin is nearest to (x, y), and how far that is."""
+    best, least = 0, math.inf
+    for row in range(len(paths)):
+        dx, dy = paths[row, 0] - x, paths[row, 1] - y
+        if dx * dx + dy * dy < least:
+            best, least = row, dx * dx + dy * dy
+    return best, math.sqrt(least)

@@ -1,56 +1,53 @@
-"""What a robot saw over its last few metres, kept so that later passes can be matched with it."""
+"""What has been seen from one spot of the site, and from the few metres round it."""
 
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from stream_gp._base.compiled import Singles
-from stream_gp._site.odometry.grid import SIDE, Bytes
-from stream_gp._site.odometry.mapping import MAX_POINTS, moved, resampled
-from stream_gp._site.odometry.matching import CONFLICTS, UNSEEN, align, tally, verdicts
+from stream_gp._base.compiled import Mask, Singles
+from stream_gp._site.odometry.correlation import DIRECTIONS, STRIDE
+from stream_gp._site.odometry.grid import MAX_POINTS, Bytes
+from stream_gp._site.odometry.mapping import resampled
+from stream_gp._site.odometry.matching import CONFLICTS, UNSEEN, Surfaces, moved
 from stream_gp._site.odometry.poses import Pose, inverse
-from stream_gp._site.odometry.search import directions
+from stream_gp._site.odometry.scans import HITS
 
-SPACING = 7.5  # cells that a robot travels from one submap to the next
-SAME_PLACE = 0.8  # spacings within which two linked submaps are merged
+SPACING = 16  # cells round its origin that a submap serves
+WATCHED = 30  # cells within which a surface can come or go; farther off, a small turn looks so
+STEADY = 3  # kept scans that must have seen a point in the open, which a passer-by does not manage
 
-_WORTH_REFRESHING = 0.08  # the share of points that must differ, or storing it anew is waste
-_PRIOR = 1.0
-_ALIGNED_POINTS = 150
-
-
-class Match(NamedTuple):
-    """One submap laid on another. The counts cover the points of both."""
-
-    pose: Pose  # of the first, in the frame of the second
-    agree: int
-    conflict: int
-    near: int
-    support: float  # how many agree in the direction with the fewest
+_WORTH_REFRESHING = 0.05  # the share of points that must differ, or storing it anew is waste
 
 
-@dataclass(frozen=True, eq=False)
-class Submap:
-    points: Singles
-    firm: int  # the first so many were seen twice; the rest may be noise, and contradict nothing
-    packed: Bytes  # a bit for each cell that was seen to be free
-    cell: float
-    directions: Singles
-    robot: str  # that first saw the place
-    bag: int  # how many scans the site had seen by then
+class Difference(NamedTuple):
+    """What a later pass found, as points in the submap's frame."""
+
+    unseen: Singles
+    appeared: Singles
+    vanished: Mask  # among the submap's own points
+
+
+class Submap(Surfaces):
+    """It never changes. Its points are rounded as they are stored, so a restore is exact."""
+
+    def __init__(self, points: Singles, free: Bytes, cell: float, robot: str, bag: int) -> None:
+        if len(points) > MAX_POINTS:
+            points = points[np.argsort(_squares(points), kind="stable")[:MAX_POINTS]]
+        units = _units(cell)
+        super().__init__(np.rint(points / units) * units, free, cell)
+        self.robot = robot  # that first saw the place
+        self.bag = bag  # how many scans the site had seen by then
 
     @classmethod
-    def of(cls, points: Singles, firm: int, free: Bytes, cell: float, robot: str, bag: int) -> Self:
-        return cls(points, firm, np.packbits(free), cell, directions(points[:firm]), robot, bag)
+    def unpacked(
+        cls, packed: NDArray[np.int16], free: Bytes, cell: float, robot: str, bag: int
+    ) -> Self:
+        return cls(packed * _units(cell), free, cell, robot, bag)
 
     @property
-    def firm_points(self) -> Singles:
-        return self.points[: self.firm]
-
-    @property
-    def free(self) -> Bytes:
-        return np.unpackbits(self.packed)
+    def packed(self) -> NDArray[np.int16]:
+        return np.array(np.rint(self.points / _units(self.cell)), np.int16)
 
     @property
     def spacing(self) -> float:
@@ -58,31 +55,35 @@ class Submap:
 
     @property
     def nbytes(self) -> int:
-        return self.points.nbytes + SIDE * SIDE // 8
+        """With its rows in the atlas's index."""
+        own = self.points.nbytes + self.starts.nbytes + self.free.nbytes
+        return own + STRIDE * STRIDE + 4 * DIRECTIONS
 
-    def says(self, points: Singles, pose: Pose) -> Bytes:
-        """This submap's verdict on each of the points, whose frame lies at `pose` in its own."""
-        return verdicts(points, pose, self.points, self.free, self.cell)
+    def difference(self, later: Surfaces, points: Singles, pose: Pose) -> Difference:
+        """`points` are those of `later` that count, and `pose` is its frame in this one."""
+        said, points = self.verdicts(points, pose), moved(points, pose)
+        watched = (WATCHED * self.cell) ** 2
+        appeared = (said == CONFLICTS) & (points[:, HITS] >= STEADY) & (_squares(points) < watched)
+        vanished = later.conflicts(self.points, inverse(pose)) & (_squares(self.points) < watched)
+        unseen = points[said == UNSEEN]
+        if len(self.points) == MAX_POINTS:
+            unseen = unseen[_squares(unseen) < _squares(self.points).max()]
+        return Difference(unseen, points[appeared], vanished)
 
-    def match(self, other: "Submap", guess: Pose) -> Match:
-        stride = 1 + len(self.points) // _ALIGNED_POINTS
-        pose = align(self.points, other.points, other.cell, guess, _PRIOR, stride)
-        ours = tally(self.points, other.says(self.points, pose), self.firm)
-        theirs = tally(other.points, self.says(other.points, inverse(pose)), other.firm)
-        agree, conflict, near = (a + b for a, b in zip(ours[:3], theirs[:3], strict=True))
-        return Match(pose, agree, conflict, near, min(ours[3], theirs[3]))
-
-    def refreshed(self, newer: "Submap", pose: Pose) -> "Submap":
-        """With what a later pass, at `pose` in this frame, found to have come or gone."""
-        said = self.says(newer.firm_points, pose)
-        come = moved(newer.firm_points[(said == UNSEEN) | (said == CONFLICTS)], pose)
-        come = come[np.abs(come[:, :2]).max(axis=1, initial=0) < self.cell * SIDE / 2]
-        gone = newer.says(self.points, inverse(pose)) == CONFLICTS
-        if len(come) + np.count_nonzero(gone) < _WORTH_REFRESHING * len(self.points):
+    def refreshed(self, later: Surfaces, pose: Pose, found: Difference) -> "Submap":
+        """With what has come or gone. The points that stay do not move, so it cannot drift."""
+        news = len(found.unseen) + len(found.appeared) + np.count_nonzero(found.vanished)
+        if news <= _WORTH_REFRESHING * len(self.points):
             return self
-        free = self.free | resampled(newer.free, newer.cell, inverse(pose), self.cell)
-        kept, firm = self.points[~gone], int(np.count_nonzero(~gone[: self.firm]))
-        points = np.concatenate([kept[:firm], come, kept[firm:]])[:MAX_POINTS]
-        return Submap.of(
-            points, min(firm + len(come), len(points)), free, self.cell, self.robot, self.bag
-        )
+        free = resampled(np.unpackbits(later.free), later.cell, inverse(pose), self.cell)
+        points = np.concatenate([self.points[~found.vanished], found.unseen, found.appeared])
+        return Submap(points, self.free | np.packbits(free), self.cell, self.robot, self.bag)
+
+
+def _squares(points: Singles) -> Singles:
+    return points[:, 0] * points[:, 0] + points[:, 1] * points[:, 1]
+
+
+def _units(cell: float) -> Singles:
+    """A position is kept to about a centimetre, and a normal to half a degree."""
+    return np.array([cell / 32, cell / 32, 1 / 127, 1 / 127, 1], np.float32)

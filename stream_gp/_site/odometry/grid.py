@@ -1,5 +1,6 @@
 """The square grid that every map lies on, and the search for a point's neighbour on it."""
 
+import math
 from typing import TypeAlias
 
 import numpy as np
@@ -8,13 +9,22 @@ from numpy.typing import NDArray
 from stream_gp._base.compiled import Singles, kernel
 
 Bytes: TypeAlias = NDArray[np.uint8]
-Starts: TypeAlias = NDArray[np.int32]
+Starts: TypeAlias = NDArray[np.uint16]
+Point: TypeAlias = tuple[float, float, float, float]  # x, y and the normal
 
 SIDE = 144  # cells; the map's origin is at the centre
 REACH = 3  # cells within which a neighbour is always found
+MAX_POINTS = 1500  # in one map
 
 _BUCKETS = SIDE // REACH + 2  # with a border, so that each bucket has eight neighbours
 _ALIKE = 0.7  # the cosine above which two normals can belong to one surface
+_FINEST, _COARSEST = 0.2, 1.0  # metres in a cell
+
+
+def cell_for(typical_range: float) -> float:
+    """Cells grow with the scans' range, so that a hall or a street fits on the grid."""
+    cell = max(0.1 * math.sqrt(typical_range), typical_range / 32)
+    return min(max(round(cell * 20) / 20, _FINEST), _COARSEST)
 
 
 @kernel
@@ -22,6 +32,13 @@ def cell_of(x: float, y: float, cell: float) -> int:
     """The index of a position in a flattened grid, or -1 beyond its edge."""
     column, row = x / cell + SIDE / 2, y / cell + SIDE / 2
     return int(row) * SIDE + int(column) if 0 <= column < SIDE and 0 <= row < SIDE else -1
+
+
+@kernel
+def is_free(free: Bytes, x: float, y: float, cell: float) -> bool:
+    """`free` has a bit for each cell, as `np.packbits` lays them out."""
+    at = cell_of(x, y, cell)
+    return at >= 0 and bool(free[at >> 3] & (128 >> (at & 7)))
 
 
 @kernel
@@ -33,10 +50,9 @@ def _bucket_of(x: float, y: float, cell: float) -> int:
 
 
 @kernel
-def index(points: Singles, cell: float) -> tuple[Starts, Starts]:
-    """A counting sort by bucket: where each bucket starts, and the points' rows in that order."""
-    starts = np.zeros(_BUCKETS * _BUCKETS + 2, np.int32)
-    buckets, rows = np.empty(len(points), np.int32), np.empty(len(points), np.int32)
+def index(points: Singles, cell: float) -> tuple[Singles, Starts]:
+    """The points on the grid, in a stable order by bucket; and where each bucket starts."""
+    starts, buckets = np.zeros(_BUCKETS * _BUCKETS + 2, np.uint16), np.empty(len(points), np.int64)
     for i in range(len(points)):
         buckets[i] = _bucket_of(np.float64(points[i, 0]), np.float64(points[i, 1]), cell)
         if buckets[i] >= 0:
@@ -45,36 +61,35 @@ def index(points: Singles, cell: float) -> tuple[Starts, Starts]:
     for bucket in range(len(starts)):
         total += starts[bucket]
         starts[bucket] = total
+    ordered = np.empty((total, points.shape[1]), np.float32)
     for i in range(len(points)):
         if buckets[i] >= 0:
-            rows[starts[buckets[i] + 1]] = i
-            starts[buckets[i] + 1] += 1
-    return starts, rows
+            row = starts[buckets[i] + 1]
+            for column in range(points.shape[1]):
+                ordered[row, column] = points[i, column]
+            starts[buckets[i] + 1] = row + 1
+    return ordered, starts
 
 
 @kernel
-def nearest(
-    points: Singles,
-    starts: Starts,
-    rows: Starts,
-    cell: float,
-    query: tuple[float, float, float, float],
-) -> tuple[int, float, float]:
+def nearest(points: Singles, starts: Starts, cell: float, query: Point) -> tuple[int, float, float]:
     """The nearest point within reach that faces as the query does, or -1; its squared distance;
-    and the squared distance of the nearest point that faces any way.
+    and the squared distance of the nearest point that faces any way. A post faces every way.
     """
-    x, y, nx, ny = query
+    x, y = np.float32(query[0]), np.float32(query[1])
+    nx, ny = np.float32(query[2]), np.float32(query[3])
     best = -1
-    alike = anyhow = (REACH * cell) * (REACH * cell)
-    bucket = _bucket_of(x, y, cell)
+    alike = anyhow = np.float32((REACH * cell) * (REACH * cell))
+    bucket = _bucket_of(query[0], query[1], cell)
     if bucket >= 0:
         for middle in range(bucket - _BUCKETS, bucket + _BUCKETS + 1, _BUCKETS):
-            # Unsigned indices spare numba its check for negative ones.
-            for k in range(np.uint32(starts[middle - 1]), np.uint32(starts[middle + 2])):
-                j = np.uint32(rows[k])
+            for k in range(starts[middle - 1], starts[middle + 2]):
+                j = np.uint32(k)  # an unsigned index spares numba its check for a negative one
                 dx, dy = points[j, 0] - x, points[j, 1] - y
-                square = dx * dx + dy * dy
+                square, cosine = dx * dx + dy * dy, points[j, 2] * nx + points[j, 3] * ny
                 anyhow = min(anyhow, square)
-                closer = (square < alike) & (points[j, 2] * nx + points[j, 3] * ny > _ALIKE)
-                best, alike = (rows[k], square) if closer else (best, alike)
-    return best, alike, anyhow
+                if square < alike and (cosine > _ALIKE or cosine == 0):
+                    is_post = (points[j, 2] == 0 and points[j, 3] == 0) or (nx == 0 and ny == 0)
+                    if cosine or is_post:
+                        best, alike = int(k), square
+    return best, np.float64(alike), np.float64(anyhow)

@@ -1,20 +1,19 @@
-"""Kernels that put scans into a map, and move a map to another frame."""
+"""Kernels that put scans into a robot's local map."""
 
 import math
 
 import numpy as np
 
 from stream_gp._base.compiled import Singles, kernel
-from stream_gp._site.odometry.grid import SIDE, Bytes, cell_of, index, nearest
-from stream_gp._site.odometry.matching import placed
-from stream_gp._site.odometry.poses import Pose, transform
+from stream_gp._site.odometry.grid import MAX_POINTS, SIDE, Bytes, Starts, cell_of, nearest
+from stream_gp._site.odometry.matching import in_the_open, placed
+from stream_gp._site.odometry.poses import IDENTITY, Pose, transform
+from stream_gp._site.odometry.scans import COLUMNS, HITS
 
-HITS, LIFE = 0, 1  # the columns of a local map's counts
-
-MAX_POINTS = 1500  # in one map
-LIFETIME = 7  # submaps that a point or a free cell stays for, after it was last seen
-
+LIFE = COLUMNS  # a local map's points have this column too
+LIFETIME = 7  # stretches that a point or a free cell stays for, after it was last seen
 _MOST_HITS = 6  # so that what has gone is soon dropped
+
 _MISS = 2  # hits that a point loses when a beam passes through it
 _SAME = 0.9  # cells within which a scan's point is one that the map already has
 _CLEARANCE = 1.2  # cells before a surface at which a beam stops freeing space
@@ -29,7 +28,8 @@ def trace(scan: Singles, pose: Pose, cell: float) -> Bytes:
         x, y, nx, ny = placed(scan, i, pose)
         dx, dy = (x - pose[0]) / cell, (y - pose[1]) / cell
         # A beam at a slant runs close to its wall for longer, so the clearance is measured across.
-        share = 1 - _CLEARANCE / max(abs(dx * nx + dy * ny), 1e-9)
+        across = abs(dx * nx + dy * ny) if nx or ny else math.sqrt(dx * dx + dy * dy)
+        share = 1 - _CLEARANCE / max(across, 1e-9)
         steps = max(abs(dx), abs(dy))
         dx, dy = dx / steps, dy / steps
         for step in range(int(max(share, 0.0) * steps) + 1):
@@ -47,72 +47,71 @@ def trace(scan: Singles, pose: Pose, cell: float) -> Bytes:
 
 @kernel
 def insert(
-    points: Singles, counts: Bytes, free: Bytes, cell: float, scan: Singles, pose: Pose
-) -> tuple[Singles, Bytes]:
-    """The local map's points and counts with one more scan. `free` is updated in place."""
+    points: Singles, starts: Starts, ages: Bytes, cell: float, scan: Singles, pose: Pose
+) -> Singles:
+    """The local map's points with one more scan. The free cells' `ages` are updated in place."""
     passed = trace(scan, pose, cell)
-    for at in range(len(free)):
-        free[at] = max(free[at], np.uint8(passed[at] * LIFETIME))
-    starts, rows = index(points, cell)
-    size = min(len(points) + len(scan), MAX_POINTS)
-    merged, tallies = np.empty((size, 4), np.float32), np.empty((size, 2), np.uint8)
-    seen_as, new = np.zeros(len(points), np.int64), np.zeros(len(scan), np.bool_)
+    for at in range(len(ages)):
+        ages[at] = max(ages[at], np.uint8(passed[at] * LIFETIME))
+    merged, count = np.empty((len(points) + len(scan), LIFE + 1), np.float32), 0
+    seen_as = np.zeros(len(points), np.int64)
     for i in range(len(scan)):
         query = placed(scan, i, pose)
-        j, square, _ = nearest(points, starts, rows, cell, query)
+        j, square, _ = nearest(points, starts, cell, query)
         if square < (_SAME * cell) * (_SAME * cell):
             seen_as[j] = i + 1
         else:
-            new[i] = cell_of(query[0], query[1], cell) >= 0
-    count = 0
-    for i in range(len(scan)):  # first, so that a full map drops its oldest points
-        if new[i] and count < size:
-            for axis, value in enumerate(placed(scan, i, pose)):
-                merged[count, axis] = value
-            tallies[count, HITS], tallies[count, LIFE] = 1, LIFETIME
+            merged[count, 0], merged[count, 1], merged[count, 2], merged[count, 3] = query
+            merged[count, HITS], merged[count, LIFE] = 1, LIFETIME
             count += 1
     for j in range(len(points)):
-        x, y = np.float64(points[j, 0]), np.float64(points[j, 1])
-        nx, ny = np.float64(points[j, 2]), np.float64(points[j, 3])
-        hits, life = int(np.int64(counts[j, HITS])), int(np.int64(counts[j, LIFE]))
-        at = cell_of(x, y, cell)
+        x, y, nx, ny = placed(points, j, IDENTITY)
+        hits, life = int(points[j, HITS]), int(points[j, LIFE])
         if seen_as[j]:
             sx, sy, snx, sny = placed(scan, seen_as[j] - 1, pose)
-            across = ((sx - x) * nx + (sy - y) * ny) / (hits + 1)
-            x, y, nx, ny = x + across * nx, y + across * ny, hits * nx + snx, hits * ny + sny
-            length = math.sqrt(nx * nx + ny * ny)
-            nx, ny, hits, life = nx / length, ny / length, min(hits + 1, _MOST_HITS), LIFETIME
-        elif at < 0 or passed[at]:
+            dx, dy = (sx - x) / (hits + 1), (sy - y) / (hits + 1)
+            if nx or ny:  # a wall's point moves only across its wall
+                dx, dy = (dx * nx + dy * ny) * nx, (dx * nx + dy * ny) * ny
+                nx, ny = hits * nx + snx, hits * ny + sny
+                length = math.sqrt(nx * nx + ny * ny)
+                nx, ny = nx / length, ny / length
+            elif hits == 1:  # one glimpse of a wall may pass for a post
+                nx, ny = snx, sny
+            x, y, hits, life = x + dx, y + dy, min(hits + 1, _MOST_HITS), LIFETIME
+        elif passed[cell_of(x, y, cell)]:
             hits -= _MISS
-        if hits > 0 and count < size:
+        if hits > 0:
             merged[count, 0], merged[count, 1], merged[count, 2], merged[count, 3] = x, y, nx, ny
-            tallies[count, HITS], tallies[count, LIFE] = hits, life
+            merged[count, HITS], merged[count, LIFE] = hits, life
             count += 1
-    return merged[:count], tallies[:count]
+    return merged[:count]
 
 
 @kernel
-def seen_through(points: Singles, counts: Bytes, cell: float, scan: Singles, pose: Pose) -> int:
+def seen_through(points: Singles, cell: float, scan: Singles, pose: Pose) -> int:
     """How many of the local map's settled points the scan's beams would pass through."""
     passed, through = trace(scan, pose, cell), 0
     for j in range(len(points)):
         at = cell_of(np.float64(points[j, 0]), np.float64(points[j, 1]), cell)
-        if at >= 0 and passed[at] and counts[j, HITS] >= 2:
-            through += 1
+        through += at >= 0 and passed[at] > 0 and points[j, HITS] >= 2
     return through
 
 
 @kernel
-def moved(points: Singles, pose: Pose) -> Singles:
-    result = np.empty((len(points), 4), np.float32)
-    for i in range(len(points)):
-        for axis, value in enumerate(placed(points, i, pose)):
-            result[i, axis] = value
-    return result
+def settled(points: Singles, free: Bytes, cell: float, life: int) -> Singles:
+    """The points with this much life left, but for passers-by: those seen once, in the open."""
+    kept, count = np.empty((min(len(points), MAX_POINTS), COLUMNS), np.float32), 0
+    for j in range(len(kept)):
+        passing = points[j, HITS] < 2 and in_the_open(free, cell, placed(points, j, IDENTITY))
+        if points[j, LIFE] >= life and not passing:
+            for column in range(COLUMNS):
+                kept[count, column] = points[j, column]
+            count += 1
+    return kept[:count]
 
 
 @kernel
-def resampled(free: Bytes, cell: float, frame: Pose, new_cell: float) -> Bytes:
+def resampled(grid: Bytes, cell: float, frame: Pose, new_cell: float) -> Bytes:
     """The grid as seen from `frame`, which is given in the grid's own frame."""
     result = np.zeros(SIDE * SIDE, np.uint8)
     scale = new_cell / cell
@@ -123,5 +122,5 @@ def resampled(free: Bytes, cell: float, frame: Pose, new_cell: float) -> Bytes:
         for column in range(SIDE):
             u, v = x + column * dx, y + column * dy
             if 0 <= u < SIDE and 0 <= v < SIDE:
-                result[np.uint32(row * SIDE + column)] = free[np.uint32(int(v) * SIDE + int(u))]
+                result[np.uint32(row * SIDE + column)] = grid[np.uint32(int(v) * SIDE + int(u))]
     return result

@@ -1,44 +1,102 @@
 """Aligning oriented points with a map, and judging the result."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from stream_gp._base.compiled import Mask, Singles, kernel
-from stream_gp._site.odometry.grid import Bytes, Starts, cell_of, index, nearest
-from stream_gp._site.odometry.poses import IDENTITY, Pose, compose, rotate, transform
+from stream_gp._site.odometry.grid import Bytes, Point, Starts, cell_of, index, is_free, nearest
+from stream_gp._site.odometry.poses import Pose, compose, rotate, transform
+from stream_gp._site.odometry.scans import HITS
 
 # What a map says of a point.
 UNSEEN = 0  # the map has not looked there
 AGREES = 1  # it lies on one of the map's surfaces
 CONFLICTS = 2  # it lies where the map saw free space
 NEAR = 3  # it lies too near a surface to be called either
+BEYOND = 4  # it lies off the grid
 
 _ON_SURFACE = 0.6  # cells across a surface, for a point to agree
-_BESIDE = 1.5  # cells from the nearest point, for a point to agree or to be near
-_BEHIND = 1.4  # cells
+_BESIDE = 1.5  # cells along a surface or behind it that still belong to it
 _ITERATIONS = 12
 _WIDE, _NARROW = 1.5, 0.35  # cells: the residual that halves a pair's pull, at first and at last
-_SETTLED = 0.03  # cells: a step this small ends the iteration
+_SETTLED = 0.05  # cells: a step this small ends the iteration
+
+
+class Tally(NamedTuple):
+    """How many points had each verdict."""
+
+    unseen: int
+    agree: int
+    conflict: int
+    near: int
+    firm_conflict: int  # by points that were seen more than once
+    posts: int  # that agree
+    xx: float  # the scatter of the normals that agree
+    xy: float
+    yy: float
+
+    @property
+    def support(self) -> float:
+        """How many agree in the direction with the fewest. A bare corridor gives none."""
+        half = (self.xx - self.yy) / 2
+        return max((self.xx + self.yy) / 2 - math.sqrt(half * half + self.xy * self.xy), 0.0)
+
+
+class Surfaces:
+    """Oriented points and the free space between them, indexed for matching.
+
+    Each method's `pose` places the frame of the given points in this map's frame.
+    """
+
+    def __init__(self, points: Singles, free: Bytes, cell: float) -> None:
+        self.points, self.starts = index(points, cell)
+        self.free = free  # a bit for each cell
+        self.cell = cell
+
+    def align(self, points: Singles, pose: Pose, prior: float, most: int) -> Pose:
+        """Point-to-line ICP on at `most` of the points. `pose` pulls as `prior` points would."""
+        stride = 1 + len(points) // most
+        return align(points, self.points, self.starts, self.cell, pose, prior, stride)
+
+    def verdicts(self, points: Singles, pose: Pose) -> Bytes:
+        return verdicts(points, pose, self.points, self.starts, self.free, self.cell)
+
+    def tally(self, points: Singles, pose: Pose) -> Tally:
+        return Tally(*tally(points, self.verdicts(points, pose)))
+
+    def conflicts(self, points: Singles, pose: Pose) -> Mask:
+        """Quicker than `verdicts`, since most points are not in free space."""
+        return conflicts(points, pose, self.points, self.starts, self.free, self.cell)
 
 
 @kernel
-def placed(points: Singles, i: int, pose: Pose) -> tuple[float, float, float, float]:
+def placed(points: Singles, i: int, pose: Pose) -> Point:
     x, y = transform(pose, np.float64(points[i, 0]), np.float64(points[i, 1]))
     nx, ny = rotate(pose, np.float64(points[i, 2]), np.float64(points[i, 3]))
     return x, y, nx, ny
 
 
 @kernel
-def align(
-    points: Singles, target: Singles, cell: float, guess: Pose, prior: float, stride: int
-) -> Pose:
-    """Point-to-line ICP on every `stride`-th point.
+def moved(points: Singles, pose: Pose) -> Singles:
+    result = points.copy()
+    for i in range(len(points)):
+        result[i, 0], result[i, 1], result[i, 2], result[i, 3] = placed(points, i, pose)
+    return result
 
-    The guess pulls as hard as `prior` points would, and so decides what the walls leave open,
-    such as the position along a corridor.
-    """
-    starts, rows = index(target, cell)
+
+@kernel
+def align(
+    points: Singles,
+    target: Singles,
+    starts: Starts,
+    cell: float,
+    guess: Pose,
+    prior: float,
+    stride: int,
+) -> Pose:
+    """The guess decides what the walls leave open, such as the position along a corridor."""
     pose, width = guess, _WIDE * cell
     for _ in range(_ITERATIONS):
         xx, yy, tt, xy, xt, yt = prior, prior, prior, 0.0, 0.0, 0.0
@@ -46,17 +104,21 @@ def align(
         gt = prior * (guess[3] * pose[2] - guess[2] * pose[3])
         for i in range(0, len(points), stride):
             x, y, nx, ny = query = placed(points, i, pose)
-            j = nearest(target, starts, rows, cell, query)[0]
+            j, square, _ = nearest(target, starts, cell, query)
             if j < 0:
                 continue
             nx, ny = (nx + target[j, 2]) / 2, (ny + target[j, 3]) / 2
-            residual = (target[j, 0] - x) * nx + (target[j, 1] - y) * ny
-            lever = (x - pose[0]) * ny - (y - pose[1]) * nx
-            weight = width * width / (width * width + residual * residual)
-            wx, wy, wt = weight * nx, weight * ny, weight * lever
-            xx, yy, tt = xx + wx * nx, yy + wy * ny, tt + wt * lever
-            xy, xt, yt = xy + wx * ny, xt + wx * lever, yt + wy * lever
-            gx, gy, gt = gx + wx * residual, gy + wy * residual, gt + wt * residual
+            posts = nx == 0 and ny == 0
+            for axis in range(1 + posts):  # two posts pull along both axes
+                if posts:
+                    nx, ny = 1.0 - axis, 0.0 + axis
+                residual = (target[j, 0] - x) * nx + (target[j, 1] - y) * ny
+                lever = (x - pose[0]) * ny - (y - pose[1]) * nx
+                weight = width * width / (width * width + (square if posts else residual**2))
+                wx, wy, wt = weight * nx, weight * ny, weight * lever
+                xx, yy, tt = xx + wx * nx, yy + wy * ny, tt + wt * lever
+                xy, xt, yt = xy + wx * ny, xt + wx * lever, yt + wy * lever
+                gx, gy, gt = gx + wx * residual, gy + wy * residual, gt + wt * residual
         # The normal equations, by Cramer's rule.
         a, b, c = yy * tt - yt * yt, xt * yt - xy * tt, xy * yt - xt * yy
         d, e, f = xx * tt - xt * xt, xy * xt - xx * yt, xx * yy - xy * xy
@@ -67,75 +129,68 @@ def align(
         pose = compose(
             (pose[0] + dx, pose[1] + dy, pose[2], pose[3]), (0.0, 0.0, unit, turn * unit)
         )
-        moved = math.sqrt(dx * dx + dy * dy) / cell + 20 * abs(turn)
-        if moved < _SETTLED and width <= _NARROW * cell:
+        step = math.sqrt(dx * dx + dy * dy) / cell + 20 * abs(turn)
+        if step < _SETTLED and width <= _NARROW * cell:
             break
-        width = max(_NARROW * cell, min(width * 0.75, 4 * moved * cell))
+        width = max(_NARROW * cell, min(width * 0.75, 4 * step * cell))
     return pose
 
 
 @kernel
-def _in_the_open(free: Bytes, cell: float, point: tuple[float, float, float, float]) -> bool:
+def in_the_open(free: Bytes, cell: float, point: Point) -> bool:
     """Whether beams passed both through a point and behind it. Those that graze a wall do not."""
     x, y, nx, ny = point
-    at, behind = (
-        cell_of(x, y, cell),
-        cell_of(x - _BEHIND * cell * nx, y - _BEHIND * cell * ny, cell),
-    )
-    return bool(at >= 0 and behind >= 0 and free[at] and free[behind])
+    depth = _BESIDE * cell
+    return is_free(free, x, y, cell) and is_free(free, x - depth * nx, y - depth * ny, cell)
 
 
 @kernel
-def open_to_view(points: Singles, free: Bytes, cell: float) -> Mask:
-    """Which of a map's own points lie in its free space."""
-    found = np.empty(len(points), np.bool_)
+def verdicts(
+    points: Singles, pose: Pose, target: Singles, starts: Starts, free: Bytes, cell: float
+) -> Bytes:
+    said, beside = np.empty(len(points), np.uint8), (_BESIDE * cell) * (_BESIDE * cell)
     for i in range(len(points)):
-        found[i] = _in_the_open(free, cell, placed(points, i, IDENTITY))
-    return found
-
-
-@kernel
-def _verdict(
-    target: Singles,
-    starts: Starts,
-    rows: Starts,
-    free: Bytes,
-    cell: float,
-    query: tuple[float, float, float, float],
-) -> int:
-    x, y = query[0], query[1]
-    j, alike, anyhow = nearest(target, starts, rows, cell, query)
-    beside = (_BESIDE * cell) * (_BESIDE * cell)
-    if anyhow >= beside:
-        return CONFLICTS if _in_the_open(free, cell, query) else UNSEEN
-    if alike >= beside:
-        return NEAR
-    across = (target[j, 0] - x) * target[j, 2] + (target[j, 1] - y) * target[j, 3]
-    return AGREES if abs(across) < _ON_SURFACE * cell else NEAR
-
-
-@kernel
-def verdicts(points: Singles, pose: Pose, target: Singles, free: Bytes, cell: float) -> Bytes:
-    """What the map says of each point."""
-    starts, rows = index(target, cell)
-    said = np.empty(len(points), np.uint8)
-    for i in range(len(points)):
-        said[i] = _verdict(target, starts, rows, free, cell, placed(points, i, pose))
+        x, y, nx, ny = query = placed(points, i, pose)
+        j, alike, anyhow = nearest(target, starts, cell, query)
+        if cell_of(x, y, cell) < 0:
+            said[i] = BEYOND
+        elif anyhow >= beside:
+            said[i] = CONFLICTS if in_the_open(free, cell, query) else UNSEEN
+        elif alike >= beside:
+            said[i] = NEAR
+        else:
+            if target[j, 2] or target[j, 3]:
+                nx, ny = np.float64(target[j, 2]), np.float64(target[j, 3])
+            across = (target[j, 0] - x) * nx + (target[j, 1] - y) * ny
+            across = abs(across) if nx or ny else math.sqrt(alike / 2)
+            said[i] = AGREES if across < _ON_SURFACE * cell else NEAR
     return said
 
 
 @kernel
-def tally(points: Singles, said: Bytes, firm: int) -> tuple[int, int, int, float]:
-    """How many points agree, conflict and lie near; and how many agree in the direction with the
-    fewest, which is the least eigenvalue of their normals' scatter. A bare corridor gives none.
-    Only the first `firm` points can conflict.
-    """
-    agree = conflict = near = 0
+def conflicts(
+    points: Singles, pose: Pose, target: Singles, starts: Starts, free: Bytes, cell: float
+) -> Mask:
+    found, beside = np.zeros(len(points), np.bool_), (_BESIDE * cell) * (_BESIDE * cell)
+    for i in range(len(points)):
+        query = placed(points, i, pose)
+        if in_the_open(free, cell, query):
+            found[i] = nearest(target, starts, cell, query)[2] >= beside
+    return found
+
+
+@kernel
+def tally(points: Singles, said: Bytes) -> tuple[int, int, int, int, int, int, float, float, float]:
+    unseen = agree = conflict = near = firm = posts = 0
     xx = xy = yy = 0.0
     for i in range(len(points)):
-        conflict += said[i] == CONFLICTS and i < firm
+        unseen += said[i] == UNSEEN
         near += said[i] == NEAR
+        conflict += said[i] == CONFLICTS
+        firm += said[i] == CONFLICTS and points[i, HITS] > 1
         if said[i] == AGREES:
             nx, ny = np.float64(points[i, 2]), np.float64(points[i, 3])
-            agree, xx, xy, yy = agree + 1, xx + nx * nx, xy + nx * ny, yy + ny * ny
-    return agree, conflict, near, (xx + yy) / 2 - math.sqrt((xx - yy) * (xx - yy) / 4 + xy * xy)
+            post = nx == 0 and ny == 0
+            agree, posts = agree + 1, posts + post
+            xx, xy, yy = xx + nx * nx + post, xy + nx * ny, yy + ny * ny + post
+    return unseen, agree, conflict, near, firm, posts, xx, xy, yy

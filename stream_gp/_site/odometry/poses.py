@@ -72,3 +72,12 @@ def gap(a: Pose, b: Pose) -> tuple[float, float]:
     """How far apart two poses are, in metres and in radians."""
     x, y, cos, sin = between(a, b)
     return math.sqrt(x * x + y * y), math.tau * bearing(cos, abs(sin))
+
+
+@kernel
+def heading_of(pose: Pose) -> float:
+    """In radians, from -pi to pi."""
+    rough = math.tau * bearing(pose[2], abs(pose[3]))
+    _, _, cos, sin = pose_of(0.0, 0.0, rough)
+    angle = rough + cos * abs(pose[3]) - sin * pose[2]
+    return -angle if pose[3] < 0 else angle

@@ -1,6 +1,7 @@
-"""From a scan's points to oriented points: rows of x, y and a normal that faces the sensor.
+"""From a scan's points to oriented points: rows of x, y, a normal, and how often it was seen.
 
-The normal tells the two sides of a wall apart, and lets a point slide along its wall.
+The normal faces the sensor. It tells the two sides of a wall apart, and lets a point slide along
+its wall. A post, such as a tree or a table's leg, looks alike from every side: its normal is zero.
 """
 
 import math
@@ -10,11 +11,14 @@ import numpy as np
 from stream_gp._base.compiled import Floats, Singles, kernel
 from stream_gp._site.odometry.poses import bearing
 
+HITS, COLUMNS = 4, 5
+
 _BEARINGS = 1024  # only the nearest point at each is kept, which bounds the work on a dense scan
 _NEAREST, _FARTHEST = 0.05, 200.0  # metres; returns outside these are the robot itself, or noise
 _SPACING = 0.75  # cells between the points that are kept
 _SUPPORT = 1.3  # cells: the neighbours within this distance give a point its normal
 _STRAIGHT = 0.995  # the cosine above which three far-apart points are one wall, seen at a slant
+_CLEAR = 2.5  # cells of room round a post
 
 
 @kernel
@@ -52,17 +56,44 @@ def typical_range(ring: Floats) -> float:
 @kernel
 def orient(ring: Floats, cell: float) -> Singles:
     """Thin an outline to about one point a cell, and give each its normal."""
-    oriented, count, last = np.empty((len(ring), 4), np.float32), 0, -1
+    oriented, count, last, taken = np.empty((len(ring), COLUMNS), np.float32), 0, -1, -1
     for i in range(len(ring)):
-        if last >= 0 and _apart(ring, i, last) < _SPACING * cell:
+        if i <= taken or (last >= 0 and _apart(ring, i, last) < _SPACING * cell):
             continue
         x, y, last = ring[i, 0], ring[i, 1], i
-        nx, ny = _normal(ring, i, _SUPPORT * cell)
+        first, end = _run(ring, i, _SUPPORT * cell)
+        if first == i and _is_post(ring, first, end, cell):
+            x, y = (x + ring[end, 0]) / 2, (y + ring[end, 1]) / 2
+            nx, ny, taken = 0.0, 0.0, end
+        else:
+            nx, ny = _normal(ring, i, first, end, _SUPPORT * cell)
         facing = -1.0 if nx * x + ny * y > 0 else 1.0
-        oriented[count, 0], oriented[count, 1] = x, y
+        oriented[count, 0], oriented[count, 1], oriented[count, HITS] = x, y, 1
         oriented[count, 2], oriented[count, 3] = facing * nx, facing * ny
         count += 1
     return oriented[:count]
+
+
+@kernel
+def _run(ring: Floats, i: int, support: float) -> tuple[int, int]:
+    first = last = i
+    while first > 0 and _apart(ring, i, first - 1) < support:
+        first -= 1
+    while last < len(ring) - 1 and _apart(ring, i, last + 1) < support:
+        last += 1
+    return first, last
+
+
+@kernel
+def _is_post(ring: Floats, first: int, last: int, cell: float) -> bool:
+    """A short run with room on both sides. A glimpse of a wall has something nearer beside it."""
+    for end, beside in ((first, first - 1), (last, last + 1)):
+        if 0 <= beside < len(ring):
+            cross = ring[end, 0] * ring[beside, 1] - ring[end, 1] * ring[beside, 0]
+            hidden = ring[beside, 2] < ring[end, 2] and abs(cross) < cell * ring[end, 2]
+            if hidden or _apart(ring, end, beside) < _CLEAR * cell:
+                return False
+    return True
 
 
 @kernel
@@ -72,32 +103,32 @@ def _apart(ring: Floats, i: int, j: int) -> float:
 
 
 @kernel
-def _normal(ring: Floats, i: int, support: float) -> tuple[float, float]:
-    first = last = i
-    while first > 0 and _apart(ring, i, first - 1) < support:
-        first -= 1
-    while last < len(ring) - 1 and _apart(ring, i, last + 1) < support:
-        last += 1
+def _normal(ring: Floats, i: int, first: int, last: int, support: float) -> tuple[float, float]:
     if _apart(ring, first, last) > support / 3:
-        return _least_axis(ring, first, last)
+        return _across(ring, first, last)
     for middle in (i, i - 1, i + 1):
         if 0 < middle < len(ring) - 1:
             legs = _apart(ring, middle - 1, middle), _apart(ring, middle, middle + 1)
             even = max(legs[0], legs[1]) < 3 * min(legs[0], legs[1])
             if even and _apart(ring, middle - 1, middle + 1) > _STRAIGHT * (legs[0] + legs[1]):
-                return _least_axis(ring, middle - 1, middle + 1)
-    return ring[i, 0] / ring[i, 2], ring[i, 1] / ring[i, 2]  # a post faces whoever looks at it
+                return _across(ring, middle - 1, middle + 1)
+    return ring[i, 0] / ring[i, 2], ring[i, 1] / ring[i, 2]
 
 
 @kernel
-def _least_axis(ring: Floats, first: int, last: int) -> tuple[float, float]:
+def _across(ring: Floats, first: int, last: int) -> tuple[float, float]:
     """The direction in which a run of points spreads least."""
     sx = sy = xx = xy = yy = 0.0
     for j in range(first, last + 1):
         x, y = ring[j, 0] - ring[first, 0], ring[j, 1] - ring[first, 1]
         sx, sy, xx, xy, yy = sx + x, sy + y, xx + x * x, xy + x * y, yy + y * y
     count = last + 1 - first
-    xx, xy, yy = xx - sx * sx / count, xy - sx * sy / count, yy - sy * sy / count
+    return least_axis(xx - sx * sx / count, xy - sx * sy / count, yy - sy * sy / count)
+
+
+@kernel
+def least_axis(xx: float, xy: float, yy: float) -> tuple[float, float]:
+    """The eigenvector of a scatter matrix with the smaller eigenvalue."""
     half = (xx - yy) / 2
     root = math.sqrt(half * half + xy * xy)
     nx, ny = (-xy, half + root) if half > 0 else (half - root, xy)

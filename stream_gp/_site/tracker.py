@@ -1,0 +1,252 @@
+"""The main step: follow the robot's motion, say where it may be, and only then change the map."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_gp._base.compiled import Floats
+from stream_gp._base.table import Table
+from stream_gp._site.landmarks.landmarks import Landmarks
+from stream_gp._site.localisation.evidence import Match, View
+from stream_gp._site.localisation.hypothesis import DRIFT, Hypothesis
+from stream_gp._site.localisation.localiser import Localiser
+from stream_gp._site.localisation.search import search_near
+from stream_gp._site.map.atlas import Atlas
+from stream_gp._site.map.submap import Difference
+from stream_gp._site.mapper import NEW_GROUND, Mapper
+from stream_gp._site.odometry.odometer import FEW, STRETCH
+from stream_gp._site.odometry.poses import IDENTITY, Pose, compose, gap, inverse
+from stream_gp._site.odometry.trajectory import Step
+from stream_gp._site.track import Pass, Track
+from stream_gp._site.tuning import Tuning
+
+_YOUNG = 4  # updates of a new trajectory that come at every kept scan
+_SELDOM = 4  # stretches between searches by a robot on known ground
+_BELIED = 2  # updates in a row that cost a robot its anchor
+_CLUTTER_RATE = 0.05
+
+
+class Revisit(NamedTuple):
+    """How the site's submap differed from a robot's view, before it was refreshed."""
+
+    slot: int
+    pose: Pose  # of the view's frame in the submap
+    view: View
+    before: np.ndarray
+    found: Difference
+
+
+class Tracker:
+    def __init__(self, tuning: Tuning) -> None:
+        self.tuning = tuning
+        self.atlas, self.landmarks = Atlas(), Landmarks(tuning.floor)
+        self.tracks = Table[str, Track]()
+        self.scans = 0
+        self.growing = True
+        self._mapper = Mapper(self.atlas, self.landmarks)
+
+    def step(self, track: Track, points: Floats, wheels: Pose | None) -> Revisit | None:
+        self.scans += 1
+        trajectory, revisit = track.trajectory, None
+        step = trajectory.advance(points, wheels)
+        if step is Step.BROKE or step is Step.RESUMED:
+            self._start_again(track, nearby=step is Step.RESUMED)
+        if trajectory.senseless:
+            self.unanchor(track)
+            return None
+        told = track.told is not None and not trajectory.misfit
+        if frame := step is not Step.MOVED and trajectory.odometer.move_on():
+            track.shift(frame)
+        if told or (step is not Step.MOVED and (frame or self._is_due(track))):
+            revisit = self._update(track)
+        return revisit
+
+    def unanchor(self, track: Track) -> None:
+        """The robot's place is no longer known. Where it was taken to be stays as a hint."""
+        if known := track.confirmed or track.anchor:
+            track.hint = Hypothesis(known.submap, known.pose, self.tuning.hint_odds)
+        self._mapper.release(track)
+        track.anchor, track.localiser, track.matched = None, Localiser(), None
+        track.doubt = track.fresh = track.updates = 0
+        track.trajectory.mirror.proven = False
+
+    def _start_again(self, track: Track, *, nearby: bool) -> None:
+        self.unanchor(track)
+        track.shift(track.trajectory.ended_at)
+        track.hint, track.updated_at = track.hint if nearby else None, IDENTITY
+
+    def _is_due(self, track: Track) -> bool:
+        """Beside each stretch, an update comes after a turn, and while the robot stands."""
+        distance, turn = gap(track.updated_at, track.pose)
+        stretches = distance / (STRETCH * track.trajectory.odometer.local.cell) + turn
+        guessing = bool(track.localiser.hypotheses) or track.doubt
+        return track.updates < _YOUNG or stretches < 0.1 or stretches > (0.5 if guessing else 1.1)
+
+    def _update(self, track: Track) -> Revisit | None:
+        view = View.of_robot(track.trajectory.odometer)
+        if len(view.points) < FEW:
+            return None
+        travel, turn = gap(track.updated_at, track.pose)
+        stretches = travel / (STRETCH * view.surfaces.cell) + turn
+        track.unsearched += 1 if stretches < 0.1 else stretches
+        track.updated_at = track.pose
+        if track.told:
+            self._take_hint(track, view)
+        match = self._check_anchor(track, view, travel)
+        self._localise(track, view, travel)
+        track.updates += 1
+        if self._is_mirror_image(track, view):
+            track.trajectory.turn_over()
+            self._start_again(track, nearby=False)
+            return self._update(track)
+        return self._map(track, view, match)
+
+    # Where it may be
+
+    def _take_hint(self, track: Track, view: View) -> None:
+        """A placed robot gives way only to another place that fits as well as its own."""
+        atlas, tuning, told, track.told = self.atlas, self.tuning, track.told, None
+        if not told or not (place := atlas.place_of(compose(told, inverse(track.pose)))):
+            return
+        slot, pose = place
+        hint, known = Hypothesis(atlas.number(slot), pose, tuning.hint_odds), self.placement(track)
+        if known and (own := known.nearest(atlas, track.pose)):
+            rival = Localiser()
+            rival.suggest(atlas, view, hint, tuning)
+            score = view.match(atlas.submaps[own[0]], own[1]).score(tuning.weights, atlas.clutter)
+            here = atlas.framed(own[0], compose(own[1], track.pose))
+            is_here = gap(here, told)[0] < atlas.submaps[slot].spacing and gap(here, told)[1] < 1
+            if is_here or not rival.best or rival.best.score < 0.8 * max(score, 0):
+                return
+            self.unanchor(track)
+        track.hint = hint
+
+    def _check_anchor(self, track: Track, view: View, travel: float) -> Match | None:
+        """Align the robot with the nearest submap of its own part."""
+        atlas, anchor = self.atlas, track.anchor
+        home = anchor and anchor.locate(atlas)
+        if not (anchor and home and (nearest := anchor.nearest(atlas, track.pose))):
+            track.anchor = None
+            return None
+        anchor.slide += DRIFT * travel
+        for slot, pose in dict([nearest[:2], home]).items():
+            if slot == home[0] and track.fresh:
+                track.fresh, track.doubt = track.fresh - 1, 0
+                return None
+            submap = atlas.submaps[slot]
+            if (match := view.match(submap, pose)).belies(atlas.clutter):
+                match = view.match(submap, search_near(atlas, view, slot, pose, 0.15))
+                if match.belies(0.0) or not match.is_firm:
+                    continue
+            if slot != home[0] and match.is_firm and slot not in atlas.graph.nodes[home[0]].links:
+                self._link(track, home[0], slot, compose(home[1], inverse(match.pose)))
+            anchor.observe(atlas.number(slot), match, submap.cell)
+            track.fresh = track.doubt = 0
+            track.matched = Pass(submap.robot, submap.bag, anchor.agreement)
+            return match
+        track.doubt += 1
+        if track.doubt >= _BELIED:
+            self.unanchor(track)
+        return None
+
+    def _localise(self, track: Track, view: View, travel: float) -> None:
+        atlas, localiser, tuning = self.atlas, track.localiser, self.tuning
+        localiser.follow(atlas, view, travel, tuning)
+        if track.hint:
+            localiser.suggest(atlas, view, track.hint, tuning)
+            track.hint = None
+        settled = track.anchor and not track.fresh and self.placement(track) is track.anchor
+        due = track.updates < _YOUNG or track.unsearched >= (_SELDOM if settled else 0.9)
+        if due and not localiser.confirmed:
+            localiser.search(atlas, view, track.anchor, tuning)
+            track.unsearched = 0.0
+        localiser.weigh(atlas, view, track.anchor, tuning)
+        if (best := track.confirmed) and (found := best.locate(atlas)):
+            submap = atlas.submaps[found[0]]
+            track.matched = Pass(submap.robot, submap.bag, best.agreement)
+            track.trajectory.mirror.proven |= localiser.held >= tuning.probation
+
+    def _is_mirror_image(self, track: Track, view: View) -> bool:
+        """Now and then, a robot that has no guess and has yet to turn tries its mirror image."""
+        best, updates = track.localiser.best, track.updates
+        if updates not in (_YOUNG, 2 * _YOUNG, 4 * _YOUNG) or self.placement(track):
+            return False
+        if track.trajectory.wheel_check.turned_alike or (best and best.odds > 1):
+            return False
+        image, mirrored = view.mirrored(), Localiser()
+        mirrored.search(self.atlas, image, None, self.tuning)
+        mirrored.weigh(self.atlas, image, None, self.tuning)
+        own = track.anchor and track.anchor.locate(self.atlas)
+        is_own = own and self.atlas.part(own[0]) in self.atlas.published
+        return not is_own and mirrored.confirmed
+
+    def placement(self, track: Track) -> Hypothesis | None:
+        """Its confirmed pose in the site's own part."""
+        for each in (track.anchor, track.confirmed):
+            found = each and each.locate(self.atlas)
+            if found and self.atlas.part(found[0]) == self.atlas.site:
+                return each
+        return None
+
+    # The map
+
+    def _map(self, track: Track, view: View, match: Match | None) -> Revisit | None:
+        atlas, anchor = self.atlas, track.anchor
+        may_grow = self.growing and not atlas.full
+        if track.trajectory.mirror.flipped or track.doubt:
+            return None
+        if track.confirmed and self._has_served_probation(track):
+            self._join(track)
+            return None
+        if not (anchor and (home := anchor.locate(atlas))):
+            if may_grow and not track.confirmed:
+                self._mapper.add(track, view, self.scans)
+            return None
+        slot, pose = home
+        submap, revisit = atlas.submaps[slot], None
+        if self.growing:
+            found = submap.difference(view.surfaces, view.points, pose)
+            if match and match.is_firm:
+                atlas.clutter += _CLUTTER_RATE * (min(match.clutter, 0.5) - atlas.clutter)
+                revisit = Revisit(slot, pose, view, submap.points, found)
+            elif match:  # along a bare corridor it may have slid, and would move the doors
+                found = found._replace(appeared=found.appeared[:0], vanished=found.vanished & False)
+            self._mapper.refresh(slot, view.surfaces, pose, found)
+        distance = gap(IDENTITY, compose(pose, track.pose))[0] / submap.spacing
+        if distance > 0.9 and may_grow:
+            self._mapper.add(track, view, self.scans)
+            self._replace_scrap(track)
+        elif distance > 2:
+            self.unanchor(track)
+        return revisit
+
+    def _has_served_probation(self, track: Track) -> bool:
+        localiser, tuning = track.localiser, self.tuning
+        assert localiser.best
+        beyond_doubt = localiser.best.odds > tuning.confirming_odds**2 and localiser.held > 0.3
+        return localiser.held >= tuning.probation or localiser.leaving or beyond_doubt
+
+    def _join(self, track: Track) -> None:
+        best = track.confirmed
+        found = best and best.locate(self.atlas)
+        assert found
+        if home := track.anchor and track.anchor.locate(self.atlas):
+            self._mapper.join(home, found)
+        track.anchor, track.localiser, track.fresh = best, Localiser(), 0
+        track.trajectory.mirror.proven = True
+
+    def _link(self, track: Track, a: int, b: int, pose: Pose) -> None:
+        nodes = self.atlas.graph.nodes
+        if not (track.trajectory.mirror.flipped or (nodes[a].fixed and nodes[b].fixed)):
+            self.atlas.close_loop(a, b, pose)
+
+    def _replace_scrap(self, track: Track) -> None:
+        """A site that a test message founded, say, gives its frame to the first real drive."""
+        atlas, sizes = self.atlas, self.atlas.graph.sizes
+        if sizes[atlas.site] >= NEW_GROUND or atlas.floor_area or self.landmarks.drawn.held:
+            return
+        assert track.anchor
+        part = atlas.part(atlas.graph.slots[track.anchor.submap])
+        if sizes[part] > NEW_GROUND and not any(map(self.placement, self.tracks.values())):
+            atlas.site = part
+            atlas.published.add(part)
