@@ -74,7 +74,7 @@ def _tile(
 @kernel
 def _at(pixels: Pixels, column: int, row: int) -> int:
     inside = 0 <= row < pixels.shape[0] and 0 <= column < pixels.shape[1]
-    return int(pixels[row, column]) if inside else -1
+    return int(np.int64(pixels[row, column])) if inside else -1
 
 
 @kernel

@@ -165,9 +165,9 @@ def correlate(
         du, dv = np.int32(at % WINDOW - half), np.int32(at // WINDOW - half)
         key = np.int32((scores[at] << 16) + ((255 - du * du - dv * dv) << 8) + at)
         best = max(best, key if max(abs(du), abs(dv)) <= reach else np.int32(-(1 << 30)))
-    row, column = divmod(int(best) & 255, WINDOW)
+    row, column = divmod(int(np.int64(best)) & 255, WINDOW)
     x, y = guess[0] + (column - half) * coarse, guess[1] + (row - half) * coarse
-    return int(best) >> 16, (x, y, guess[2], guess[3])
+    return int(np.int64(best)) >> 16, (x, y, guess[2], guess[3])
 
 
 @kernel

@@ -91,5 +91,5 @@ def nearest(points: Singles, starts: Starts, cell: float, query: Point) -> tuple
                 if square < alike and (cosine > _ALIKE or cosine == 0):
                     is_post = (points[j, 2] == 0 and points[j, 3] == 0) or (nx == 0 and ny == 0)
                     if cosine or is_post:
-                        best, alike = int(k), square
+                        best, alike = int(np.int64(k)), square
     return best, np.float64(alike), np.float64(anyhow)
