@@ -30,8 +30,6 @@ from stream_gp._engine import DroppedLabel, Pipeline, Prediction, Refusal
 from stream_gp._io.files.records import to_records
 from tests.support.workers import Process, Thread, series, until
 
-_EDITS = {"renamed", "forgotten", "edited", "dismissed", "reset"}
-
 
 def feed(keys=("a",), bags=None):
     """The keys' records in turn: noisy bags, late labels, and now and then a bad record."""
@@ -60,14 +58,6 @@ def laser_feed(keys, beams=1080, labelled=True):
         message = {"id": number, "scan": x["scan"]} | ({"label": label} if labelled else {})
         data = msgspec.json.encode(message)
         yield from ((key.encode(), data) for key in keys)
-
-
-def comparable(event):
-    """An event that no scan caused has its record's time, which a reference does not know."""
-    fields = msgspec.json.decode(event)
-    if fields["event"] == "edited" or fields.get("cause") in _EDITS:
-        fields.pop("time", None)
-    return fields
 
 
 class Site:
@@ -241,7 +231,7 @@ class Site:
         return self._by_key("predictions", lambda record: record.value)
 
     def events(self):
-        return self._by_key("events", lambda record: comparable(record.value))
+        return self._by_key("events", lambda record: msgspec.json.decode(record.value))
 
     def rejections(self):
         return self._by_key("rejected", lambda r: (dict(r.headers)[REASON].decode(), r.value))
@@ -306,7 +296,7 @@ class Reference:
             if isinstance(notice, DroppedLabel):
                 self.rejections[notice.key].append((notice.refusal.reason, notice.value))
             else:
-                self.events[key].append(comparable(notice.value))
+                self.events[key].append(msgspec.json.decode(notice.value))
         self._notices.clear()
 
     def mistakes(self):

@@ -23,7 +23,7 @@ from threading import Event
 from kafka import errors
 
 from tests.support.broker import Brokers
-from tests.support.service import Reference, Site, comparable, feed, tracked_feed
+from tests.support.service import Reference, Site, feed, tracked_feed
 from tests.support.workers import STREAM_GP, until
 
 PARTITIONS = 3
@@ -165,14 +165,13 @@ def evaluated(records, folder):
     command = [*STREAM_GP, "evaluate", "feed.jsonl", "--json", *outputs]
     summary = json.loads(subprocess.run(command, cwd=folder, capture_output=True).stdout)
 
-    def by_key(name, parse):
+    def by_key(name):
         lines = defaultdict(list)
-        for fields in map(parse, (folder / name).read_text().splitlines()):
+        for fields in map(json.loads, (folder / name).read_text().splitlines()):
             lines[fields.pop("key").encode()].append(fields)
         return lines
 
-    events = by_key("events.jsonl", comparable)
-    return by_key("predictions.jsonl", json.loads), events, summary["rejected"]
+    return by_key("predictions.jsonl"), by_key("events.jsonl"), summary["rejected"]
 
 
 def run(site, faults, seed):

@@ -8,7 +8,7 @@ import pytest
 from stream_gp._apps.kafka.budget import Budget
 from stream_gp._apps.kafka.client import default_partition
 from stream_gp._apps.kafka.rejected import REASON
-from tests.support.service import Reference, laser_feed
+from tests.support.service import Reference, laser_feed, tracked_feed
 from tests.support.workers import CAPPED, series, until, value
 
 TOTALS = "cumulative_mistakes", "waiting_bags", "models"
@@ -80,6 +80,18 @@ def test_a_take_over_makes_room_by_shedding_or_says_that_there_is_none(site, cap
     caplog.clear()
     until((worker := site.serve(max_memory_mb=28)).ready)
     assert value(worker, "partitions") == 2 and "does not fit" not in caplog.text
+
+
+def test_the_sizing_rule_counts_labelled_bags(site):
+    """A tracked key takes its site, and half a kilobyte for each bag in its robots' windows."""
+    robots, window = 10, 100
+    site.create()
+    site.send(tracked_feed(robots=robots, beams=180), 3 * robots * window)
+    site.drain(worker := site.serve(window=window))
+    assert value(worker, "waiting_bags") <= 11
+    without = Reference(window=20).process(site.sent).pipeline
+    extra = value(worker, "memory_held_bytes") - without.nbytes
+    assert 300 < extra / (robots * (window - 20)) < 500
 
 
 def test_the_budget_steps_back_when_memory_is_freed():
