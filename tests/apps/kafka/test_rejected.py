@@ -16,7 +16,7 @@ BAD = [
     b'{"id": "nan", "points": [[NaN, 0]]}',
     b'{"id": "wide", "points": [[0, 1, 2]]}',
     json.dumps({"id": "huge", "points": [[0, 1]] * 50_000}).encode(),
-    b'{"id": "bag-1", "points": [[0, 1]]}',
+    next(feed())[1],  # a bag that is sent again
     b'{"id": "bag-1", "label": true}',
 ]
 
