@@ -1,5 +1,6 @@
 """What the pipeline answers."""
 
+from collections.abc import Iterable
 from typing import TypeAlias
 
 import msgspec
@@ -8,7 +9,8 @@ from stream_gp._bags.learner import Verdict
 from stream_gp._base.events import Bag, Label, Name, Reason
 from stream_gp._site.types import Sighting
 
-_OFFSET_DIGITS = 3  # millimetres
+_DIGITS = 3  # millimetres, and milliradians
+_SIGMA_DIGITS = 4
 
 
 class Prediction(msgspec.Struct, gc=False):
@@ -51,7 +53,11 @@ class _Answer(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
     prediction: Label
     probability: float
     worth_labelling: bool = False
-    offset: tuple[float, float] | None = None
+    state: str | None = None
+    fault: str | None = None
+    pose: list[float] | None = None
+    sigma: list[float] | None = None
+    offset: list[float] | None = None
     entered: Label | None = None
     left: Label | None = None
 
@@ -78,10 +84,19 @@ def tracked(bag: Bag, time: float | None, sighting: Sighting) -> Prediction:
         prediction=sighting.label,
         probability=float(sighting.probability),
         worth_labelling=bool(sighting.contested),
+        state=sighting.state,
+        fault=sighting.fault,
+        pose=rounded(sighting.pose),
+        sigma=rounded(sighting.sigma, _SIGMA_DIGITS),
+        offset=rounded(sighting.offset),
         entered=sighting.entered,
         left=sighting.left,
     )
-    if sighting.offset is not None:
-        x, y = sighting.offset
-        answer.offset = round(float(x), _OFFSET_DIGITS), round(float(y), _OFFSET_DIGITS)
     return Prediction(_encode(answer), str(bag.robot))
+
+
+def rounded(values: Iterable[float] | None, digits: int = _DIGITS) -> list[float] | None:
+    if values is None:
+        return None
+    scale = 10.0**digits  # thrice as fast as round's own digits
+    return [round(value * scale) / scale for value in values]

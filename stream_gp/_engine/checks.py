@@ -1,4 +1,4 @@
-"""The limits on an event's names and numbers. Those on its points are in `_codecs.readings`."""
+"""The limits on an event's names and numbers. Those on its points are in `readings`."""
 
 import math
 
@@ -35,6 +35,6 @@ def check_time(time: float | None) -> None:
         raise RefusedError("invalid_message", "a time is NaN or infinite")
 
 
-def check_pose(pose: Pose) -> None:
+def check_pose(pose: Pose, what: str = "the odometry") -> None:
     if not all(map(math.isfinite, pose)):
-        raise RefusedError("invalid_points", "the odometry is NaN or infinite")
+        raise RefusedError("invalid_points", f"{what} is NaN or infinite")

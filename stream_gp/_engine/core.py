@@ -8,19 +8,31 @@ import msgspec
 
 from stream_gp._base.events import (
     DEFAULT_KEY,
+    Accept,
     Bag,
     BagLabel,
+    Dismiss,
     DismissRobot,
     Event,
     Forget,
+    InitialPose,
     Interval,
     Odometry,
+    Place,
     Reason,
     RefusedError,
     Rename,
 )
 from stream_gp._base.settings import FREE_SETTINGS, ModelSettings, SettingsError, flag
-from stream_gp._engine import checks, editing, intervals, labelling, model_files, predicting
+from stream_gp._engine import (
+    checks,
+    editing,
+    intervals,
+    labelling,
+    model_files,
+    predicting,
+    tracking,
+)
 from stream_gp._engine.answers import Notice, Prediction, Refusal
 from stream_gp._engine.build import new_learner
 from stream_gp._engine.context import Activity, Context, MemoryLimits
@@ -39,6 +51,10 @@ _HANDLERS: dict[type, Callable[[Site, Any, float | None], Prediction | None]] = 
     Interval: intervals.label_interval,
     Rename: editing.rename,
     Forget: editing.forget,
+    Place: editing.place,
+    InitialPose: editing.initial_pose,
+    Accept: editing.close_change,
+    Dismiss: editing.close_change,
     DismissRobot: editing.dismiss_robot,
 }
 _SMALL = {Bag, BagLabel, Odometry}  # the others may grow a site by any amount
@@ -89,8 +105,6 @@ class Pipeline:
         Raises PausedError only if `context.should_pause` asks for that.
         """
         key = key or DEFAULT_KEY
-        if type(event) not in _HANDLERS:
-            return self.refuse("invalid_edit", "this edit cannot be carried out yet", key)
         try:
             with self.lock:
                 if (site := self.models.get(key)) is None:
@@ -100,7 +114,10 @@ class Pipeline:
                 self.context.activity.touched.add(key)
                 kind = type(event)
                 self._meter.count(key, site.dimension if kind in _SMALL else 0)
-                return _HANDLERS[kind](site, event, time)
+                prediction = _HANDLERS[kind](site, event, time)
+                if (tracker := site.model.tracker) and tracker.change_count != site.changes_known:
+                    tracking.report_changes(site, tracker)
+                return prediction
         except RefusedError as error:
             return self.refuse(error.reason, error.detail, key)
 

@@ -3,16 +3,22 @@
 from typing import Any
 
 from stream_gp._base.events import (
+    Accept,
+    Dismiss,
     DismissRobot,
     Editable,
     Forget,
     GivenLabel,
+    InitialPose,
     Label,
+    Place,
     RefusedError,
     Rename,
 )
-from stream_gp._engine import checks, standing
+from stream_gp._engine import checks, placing, standing
 from stream_gp._engine.site import Site
+
+_FEW_CORNERS = 100  # an outline of more is refused when there is no memory to grow
 
 
 def rename(site: Site, event: Rename, _: float | None) -> None:
@@ -29,7 +35,7 @@ def rename(site: Site, event: Rename, _: float | None) -> None:
         if robot.last_label == old:
             robot.last_label = new
     announce(site, event, "rename", landmark=old, **{"as": new})
-    _move_robots(site, "renamed", old, new)
+    _move_robots(site, "renamed", old)
     site.keep_limits()  # the held labels may be longer
 
 
@@ -39,7 +45,45 @@ def forget(site: Site, event: Forget, _: float | None) -> None:
     site.model.forget(landmark)
     announce(site, event, "forget", landmark=landmark)
     site.join.forget(landmark)
-    _move_robots(site, "forgotten", landmark, False)
+    _move_robots(site, "forgotten", landmark)
+
+
+def place(site: Site, event: Place, _: float | None) -> None:
+    check(event)
+    _check_tracking(site)
+    if (landmark := _name(event.landmark)) is False:
+        raise RefusedError("invalid_label", "`place` must be a landmark's name")
+    outline = placing.outline_for(event, site.tracker)
+    if placing.count_corners(outline) > _FEW_CORNERS and not site.context.limits.growth:
+        raise RefusedError("over_budget", "the worker has no memory for so large an outline")
+    site.model.check_room(landmark, site.context)
+    site.model.tracked().place(landmark, outline)
+    announce(site, event, "place", landmark=landmark)
+    _move_robots(site, "edited", landmark)
+
+
+def initial_pose(site: Site, event: InitialPose, _: float | None) -> None:
+    check(event)
+    _check_tracking(site)
+    checks.check_pose(event.pose, "`initial_pose`")
+    name = checks.text(event.robot, "the robot's name")
+    robot = (known := site.robots.named.get(name)) or site.new_robot(name)
+    announce(site, event, "initial_pose", robot=name)
+    if not known:
+        site.enrol(robot)
+    site.model.tracked().hint(name, event.pose)
+
+
+def close_change(site: Site, event: Accept | Dismiss, _: float | None) -> None:
+    check(event)
+    changes = site.tracker.changes if site.tracker else []
+    if not any(each.number == event.change and each.status == "open" for each in changes):
+        raise RefusedError("invalid_edit", "the site has no open change with that number")
+    if isinstance(event, Accept):
+        site.model.tracked().accept(event.change)
+    else:
+        site.model.tracked().dismiss(event.change)
+    announce(site, event, "accept" if isinstance(event, Accept) else "dismiss", change=event.change)
 
 
 def dismiss_robot(site: Site, event: DismissRobot, _: float | None) -> None:
@@ -62,10 +106,19 @@ def announce(site: Site, event: Editable, edit: str, **fields: Any) -> None:
     )
 
 
-def _move_robots(site: Site, cause: str, old: Label, new: Label) -> None:
-    for robot in site.robots.named.values():
-        if robot.at == old:
-            standing.move(site.events, robot, new, site.time_of(robot), cause)
+def _move_robots(site: Site, cause: str, landmark: Label) -> None:
+    """An edit changes the steady state of the robots at its landmark, with no scan."""
+    for name, robot in site.robots.named.items():
+        if robot.at == landmark:
+            at = site.model.tracked().at(name)
+            standing.move(site.events, robot, at, site.time_of(robot), cause)
+
+
+def _check_tracking(site: Site) -> None:
+    if not site.context.settings.allows_tracking:
+        raise RefusedError(
+            "invalid_edit", "nothing is tracked under this --classifier or --merge-scans"
+        )
 
 
 def _name(given: GivenLabel) -> Label:

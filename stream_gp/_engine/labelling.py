@@ -106,7 +106,7 @@ def learn(
     if not site.context.learning:
         return
     if points is None:
-        if site.model.tracked().learn(bag.fix, label) is not False:  # type: ignore[func-returns-value]
+        if site.model.tracked().learn(bag.fix, label, replace):
             return
         cause = "the site does not know where its scan was taken, as when the robot has a fault"
     elif site.vote.dimension:

@@ -26,6 +26,8 @@ def predict(site: Site, bag: Bag, record_time: float | None) -> Prediction:
     points = to_points(bag.reading, settings, not tracked)
     robot = (known := site.robots.by_name.get(name)) or site.new_robot(name)
     digest = zlib.crc32(points.tobytes())
+    if bag.reported_pose is not None:
+        checks.check_pose(bag.reported_pose, "`reported_pose`")
     if points is not bag.reading or bag.time is not None or bag.odometry is not None:
         _inspect(site, bag, points)
         digest = zlib.crc32(_CONTEXT.pack(bag.time or 0, *bag.odometry or (0, 0, 0)), digest)

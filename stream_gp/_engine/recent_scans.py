@@ -62,7 +62,7 @@ class RecentScans:
         assert isinstance(sighting, Sighting)
         return sighting
 
-    def learn(self, x: Mapping[Any, Any], label: Any, times: int, replace: bool = False) -> None:
+    def learn(self, x: Mapping[Any, Any], label: Any, times: int) -> None:
         digest, fields = _identified(x)
         self._in_hand = digest
         self._looked_back.clear()
@@ -72,13 +72,24 @@ class RecentScans:
                 raise RefusedError("late_label", "its scan is older than the last max_waiting")
             scan = scan or self._track(digest, fields)
             self.join.window.settle(scan, True)
-            if not (replace and label in self.site.landmarks):
-                label = self.join.renames.follow(label, scan.number)
+            label = self.join.renames.follow(label, scan.number)
             for _ in range(times):
-                if self.site.learn(scan.fix, label) is False:  # type: ignore[func-returns-value]
+                if not self.site.learn(scan.fix, label):
                     raise RefusedError("unlearned_label", "the place of its scan is not known")
         except RefusedError as error:
             warnings.warn(f"a label was not learned: {error}", RuntimeWarning, stacklevel=3)
+
+    def correct(self, x: Mapping[Any, Any], label: Any) -> None:
+        if (scan := self.join.window.find(_identified(x)[0], None)) is None:
+            raise ValueError("the scan is not among the last max_waiting that the model has seen")
+        if not self.site.learn(scan.fix, label, replace=True):
+            raise ValueError("the place of the scan is not known")
+        self.join.window.settle(scan, True)
+
+    def forget_answers(self) -> None:
+        """After an edit, a scan that is shown again is tracked again."""
+        for scan in self.join.window.entries:
+            scan.verdict = None
 
     def rename(self, old: Hashable, new: Hashable) -> None:
         self.join.renames.add(self.join.window.next, old, new)

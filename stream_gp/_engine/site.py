@@ -32,6 +32,7 @@ class Site:
         self.counts: Counts = defaultdict(int)
         self.drift = DriftMonitor()
         self.change_times: dict[int, float | None] = {}  # by the number of each kept change
+        self.changes_known = model.tracker.change_count if model.tracker else 0  # and announced
         self.vote = DimensionVote()
         self.robots = Robots(self._on_robot_dropped)
         self.join = LabelJoin(self.counts, self._on_held_label_dropped)
@@ -70,8 +71,8 @@ class Site:
         return len(self.join.early.held) + self.join.intervals.unused
 
     def robot_counts(self) -> tuple[int, int]:
-        """How many tracked robots are placed, and how many are lost."""
-        placed = [] if self.tracker is None else list(self.tracker.robots.values())
+        """How many tracked robots are placed, and how many are not."""
+        placed = [robot.state == "placed" for robot in self.robots.named.values() if robot.state]
         return sum(placed), len(placed) - sum(placed)
 
     @property

@@ -3,7 +3,8 @@
 import math
 import numbers
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,7 +12,12 @@ from river import base
 
 from stream_gp._bags.classifiers.base import THRESHOLD_BYPASSED, ThresholdWarning
 from stream_gp._bags.classifiers.sorting import let_river_sort_mixed_labels
+from stream_gp._base.events import InitialPose, Place, RefusedError
+from stream_gp._engine import checks
+from stream_gp._engine.placing import outline_for
 from stream_gp._engine.recent_scans import RecentScans, robot_of
+from stream_gp._io.json.encoding import whereabouts
+from stream_gp._io.json.messages import convert
 from stream_gp._site.site import TrackedSite
 
 _FIRST_CHANCE = 0.2
@@ -28,10 +34,14 @@ class SiteExplanation:
     offset: tuple[float, float] | None  # the landmark's centre in the robot's frame, in metres
     entered: Any  # a landmark, on the one scan at which the robot's steady state changes
     left: Any
-    placed: bool  # False until the robot's drive is linked with the rest of the site
+    placed: bool  # whether the robot's position in the site is confirmed
     matched_robot: str | None  # the earlier pass that the robot was last matched with
     matched_bag: int | None  # how many scans the site had seen when that pass was made
     agreement: float | None  # the share of the two passes' points that agree
+    state: str  # "placed", "tentative" or "lost"
+    fault: str | None  # what is wrong with the robot, while something is
+    pose: tuple[float, float, float] | None  # x, y and heading, in the site's frame
+    sigma: tuple[float, float, float] | None  # their standard deviations
 
 
 class SiteClassifier(base.Classifier):
@@ -96,6 +106,12 @@ class SiteClassifier(base.Classifier):
         """The landmarks that the model knows, in order of first appearance."""
         return self._site.landmarks
 
+    @property
+    def outlines(self) -> dict[Any, dict[str, Any]]:
+        """Each landmark's outline, as arguments for `place`. That of a learned one is traced."""
+        found = self._site.outlines.items()
+        return {name: whereabouts(Place(True, outline)) for name, outline in found}
+
     def predict_one(self, x: Mapping[Any, Any], **kwargs: Any) -> Any:
         return self._scans.see(x).label
 
@@ -115,8 +131,10 @@ class SiteClassifier(base.Classifier):
         """The prediction, with what a robot can act on, and the earlier pass that it rests on."""
         seen, robot = self._scans.see(x), robot_of(x)
         answer = seen.label, seen.probability, seen.offset, seen.entered, seen.left
-        matched = self._site.matched(robot) or (None, None, None)
-        return SiteExplanation(*answer, self._site.robots[robot], *matched)
+        known = robot in self._scans.robots.named
+        matched = (known and self._site.matched(robot)) or (None, None, None)
+        status = seen.state, seen.fault, seen.pose, seen.sigma
+        return SiteExplanation(*answer, seen.state == "placed", *matched, *status)
 
     def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
         """Learn the label of a scan. With a label of None, or `w` of 0, the scan is only tracked.
@@ -128,6 +146,46 @@ class SiteClassifier(base.Classifier):
             raise ValueError(f"the weight must be finite and at least 0, not {w!r}")
         is_label = y is not None or self.background is None
         self._scans.learn(x, y, min(math.ceil(w), _MOST_WEIGHT) if is_label else 0)
+
+    def replace(self, x: Mapping[Any, Any], y: Any) -> None:
+        """Correct the labels that were learned where a recent scan was taken."""
+        _check_label(y)
+        if y is None and self.background is not None:
+            raise ValueError(f"a label is a landmark's name or {self.background!r}, not None")
+        self._scans.correct(x, y)
+
+    def place(
+        self,
+        landmark: Hashable,
+        *,
+        at: Sequence[float] | None = None,
+        outline: Sequence[Any] | None = None,
+        robot: str | int | None = None,
+        radius: float | None = None,
+    ) -> None:
+        """Make or move a landmark: at a point, within an outline, or where a robot now stands.
+
+        Positions are metres in the site's frame, and `radius` defaults to 1. Scans that name no
+        robot are those of the robot "". It overrides the labels that came before it.
+        """
+        _check_label(landmark)
+        if landmark is None or landmark == self.background:
+            raise ValueError(f"{landmark!r} is no name for a landmark")
+        with _as_value_error():
+            fields = {"at": at, "outline": outline, "robot": robot, "radius": radius}
+            edit = convert({"place": True, **fields})
+            assert isinstance(edit, Place)
+            self._site.place(landmark, outline_for(edit, self._site))
+        self._scans.forget_answers()
+
+    def initial_pose(self, pose: Sequence[float], robot: str | int = "") -> None:
+        """Hint at a robot's x, y and heading in the site's frame. Its scans must bear that out."""
+        with _as_value_error():
+            edit = convert({"robot": robot, "initial_pose": pose})
+            assert isinstance(edit, InitialPose)
+            name = checks.text(edit.robot, "the robot's name")
+        self._scans.robot(name)
+        self._site.hint(name, edit.pose)
 
     def rename(self, old: Hashable, new: Hashable) -> None:
         """Rename a landmark, or merge it into `new`. Raises KeyError if `old` is not known."""
@@ -171,6 +229,14 @@ class SiteClassifier(base.Classifier):
         model._scans = RecentScans(model._site, model.max_waiting)
         model._scans.restore(parts.get(_RECENT))
         return model
+
+
+@contextmanager
+def _as_value_error() -> Iterator[None]:
+    try:
+        yield
+    except RefusedError as error:
+        raise ValueError(error.detail) from None
 
 
 def _check_label(label: Any) -> None:

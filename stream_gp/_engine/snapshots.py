@@ -157,6 +157,7 @@ def _head(site: Site) -> Head:
         trail=join.trail.state(),
         paused=join.paused,
         gone=site.robots.gone,
+        changes_known=site.changes_known,
         events=site.events.total,
     )
 
@@ -173,6 +174,8 @@ def _restore_site(key: bytes, parts: Mapping[str, bytes], context: Context) -> S
     site.vote, site.is_stored = DimensionVote(*head.dimension_vote), True
     site.counts.update(head.counts)
     site.change_times = dict(head.change_times)
+    if head.changes_known is not None:
+        site.changes_known = head.changes_known
     with HEAD.checking():
         site.robots.restore(head.clock, head.robots, head.gone, settings)
         site.events.restore(head.events, parts)

@@ -9,11 +9,10 @@ import pytest
 import stream_gp
 from stream_gp._base.events import Bag
 from stream_gp._engine import MemoryLimits, Pipeline, Prediction
-from stream_gp._site.site import TrackedSite
-from stream_gp._site.types import Fix, Sighting
 from stream_gp.datasets import Fleet
 from tests.engine import golden
-from tests.support.feeds import SQUARE, counts, listen, new_pipeline, run, save, send
+from tests.support.feeds import SQUARE, count_visits, counts, listen, new_pipeline, run, save, send
+from tests.support.lessons import record_lessons
 
 DELAY = 10
 
@@ -49,14 +48,20 @@ def test_predictions_are_the_site_classifier_s_in_the_contract_s_form(fleet, dri
         why = model.explain_one(bag)
         expected = {name: bag[name] for name in ("id", "robot", "time")}
         expected |= {"prediction": why.prediction, "probability": why.probability}
-        offset = why.offset and pytest.approx(why.offset, abs=0.001)
-        optional = {"offset": offset, "entered": why.entered, "left": why.left}
+        near = {name: getattr(why, name) for name in ("offset", "pose", "sigma")}
+        optional = {name: value and pytest.approx(value, abs=0.001) for name, value in near.items()}
+        optional |= {name: getattr(why, name) for name in ("state", "fault", "entered", "left")}
         expected |= {name: value for name, value in optional.items() if value is not None}
         assert {name: answer[name] for name in answer if name != "worth_labelling"} == expected
         if number >= DELAY:
             model.learn_one(*fleet[number - DELAY])
     assert {"offset", "entered", "left"} < {name for answer in published for name in answer}
-    assert pipeline.models[b"default"].robot_counts() == (3, 0)
+    assert all(
+        {"pose", "sigma"} < answer.keys() for answer in published if answer["state"] == "placed"
+    )
+    assert [robot.state for robot in pipeline.models[b"default"].robots.named.values()] == [
+        "placed"
+    ] * 3
 
 
 def test_odometry_records_and_intervals_do_what_the_fields_do(fleet, driven):
@@ -98,6 +103,10 @@ def unruly(fleet, dice):
             yield {"id": f"loose-{number}", "points": SQUARE, "label": dice.choice([label, None])}
         if dice.random() < 0.02:
             yield dice.choice([{"rename": label, "as": dice.choice("xy")}, {"forget": label}])
+        if dice.random() < 0.02:
+            span = {"start": time - 9, "end": time, "label": label, "replace": True}
+            edits = [{"place": "z"}, span, {"initial_pose": [1, 2, 3]}, {"dismiss_robot": "r2"}]
+            yield robot | dice.choice(edits)
 
 
 def test_a_restore_at_any_record_changes_nothing(fleet):
@@ -116,11 +125,16 @@ def test_a_restore_at_any_record_changes_nothing(fleet):
                 listener, restarted = restarted.listener, Pipeline.restore(store)
                 restarted.limits, restarted.listener = steady.limits, listener
     assert again == notices and all(notices)
+    assert list(restarted.models[b"default"].events) == list(steady.models[b"default"].events)
     assert counts(restarted) == counts(steady)
     assert restarted.export(None) == steady.export(None)
-    assert restarted.models[b"default"].nbytes == steady.models[b"default"].nbytes
+    for store in ("join", "robots", "events", "model"):
+        sizes = [getattr(each.models[b"default"], store).nbytes for each in (restarted, steady)]
+        assert sizes[0] == sizes[1], store
     met = ("late_labels", "early_labels", "shed_bags", "forgotten_robots")
     assert all(counts(steady)[name] for name in met)
+    steady.reset(None)
+    assert count_visits(notices[0]) > 10
 
 
 def test_a_saved_site_seeds_a_key_and_loads_in_python(fleet, driven, tmp_path):
@@ -183,17 +197,10 @@ def test_a_tracked_key_classifies_the_bags_that_name_no_robot(fleet):
 def test_a_label_may_come_ten_minutes_late_for_ten_robots_at_15_hz(monkeypatch):
     """The tracker is left out, for speed: it is the fix that must come back with the label."""
 
-    def observe(site, robot, points, odometry):
-        return Sighting(
-            False, 0.9, None, None, None, False, Fix(int(robot), odometry[0], 0.5), None, {}
-        )
-
-    learned, points, pipeline = [], np.ones((1080, 2)), new_pipeline()
-    monkeypatch.setattr(TrackedSite, "observe", observe)
-    monkeypatch.setattr(TrackedSite, "learn", lambda site, *lesson: learned.append(lesson))
+    learned, points, pipeline = record_lessons(monkeypatch), np.ones((1080, 2)), new_pipeline()
     for tick in range(15 * 600 + 1):
         for robot in range(10):
-            bag = Bag(tick, points, None, robot, tick / 15, (tick, 0, 0))
+            bag = Bag(tick, points, None, robot, tick / 15, (tick + robot / 10, 0, 0))
             assert isinstance(pipeline.apply(None, bag), Prediction)
     parts = pipeline.snapshot()
     assert pipeline.nbytes < 40 << 20
@@ -201,7 +208,7 @@ def test_a_label_may_come_ten_minutes_late_for_ten_robots_at_15_hz(monkeypatch):
     pipeline = Pipeline.restore(parts)
     send(pipeline, id=0, robot=0, label="dock")
     send(pipeline, robot=9, start=0, end=0.1, label="hall")
-    assert learned == [((0, 0, 0.5), "dock"), ((9, 0, 0.5), "hall"), ((9, 1, 0.5), "hall")]
+    assert learned == [(0, "dock"), (0.9, "hall"), (1.9, "hall")]
 
 
 def test_an_id_is_free_after_the_key_s_window_though_its_label_may_come_later(fleet):

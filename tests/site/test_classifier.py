@@ -198,3 +198,28 @@ def test_a_label_that_is_too_late_warns_and_moves_no_robot(stream):
     with pytest.warns(RuntimeWarning, match="max_waiting"):
         model.learn_one(stream[0][0], "dock")
     assert (model.landmarks, model._site.scans) == ((), 12)
+
+
+def test_a_site_is_edited_in_python():
+    model = SiteClassifier()
+    scans = [
+        {"points": scan_of_room(x, 0, 0), "odometry": (x, 0, 0)} for x in np.arange(0, 3.1, 0.2)
+    ]
+    model.initial_pose(np.zeros(3))
+    for x in scans:
+        model.learn_one(x, "slip" if x["odometry"][0] > 2.5 else False)
+    for x in scans[-3:]:
+        model.replace(x, "dock")
+    why = model.explain_one(scans[-1])
+    assert (why.prediction, why.state, why.fault) == ("dock", "placed", None)
+    assert why.pose == pytest.approx((3, 0, 0), abs=0.1)
+
+    model.place(7, robot="", radius=0.8)
+    assert model.predict_one(scans[-1]) == 7
+    assert model.outlines[7] == {"at": pytest.approx(why.pose[:2]), "radius": 0.8}
+    model.place(7, outline=np.array([[-1, -1], [1, -1], [0, 1]]))
+    assert model.predict_one(scans[-1]) != 7
+    model.place("copy", **model.outlines[7])
+    assert model.outlines["copy"] == model.outlines[7]
+    with pytest.raises(ValueError, match="not among the last"):
+        model.replace({"points": [[1, 2]]}, "dock")

@@ -44,6 +44,20 @@ def listen(pipeline):
     return events, dropped
 
 
+def count_visits(events):
+    """How many times a robot entered a landmark and left it. Every entry must have its exit."""
+    inside, visits = {}, 0
+    for event in events:
+        if event["event"] == "entered":
+            assert event["robot"] not in inside
+            inside[event["robot"]] = event["landmark"]
+        elif event["event"] == "left":
+            assert inside.pop(event["robot"]) == event["landmark"]
+            visits += 1
+    assert not inside
+    return visits
+
+
 def counts(pipeline, key=b"default"):
     return pipeline.models[key].counts
 

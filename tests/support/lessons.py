@@ -9,11 +9,11 @@ def record_lessons(monkeypatch):
     lessons, blank = (
         [],
         Sighting(*[None] * len(Sighting._fields))._replace(
-            label=False, probability=0.9, contested=False
+            label=False, probability=0.9, contested=False, state="tentative"
         ),
     )
 
-    def observe(site, robot, points, odometry=None, time=None):
+    def observe(site, robot, points, odometry=None):
         return blank._replace(fix=Fix(0, odometry[0], 0.0))
 
     def learn(site, fix, label, replace=False):

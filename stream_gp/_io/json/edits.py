@@ -72,7 +72,7 @@ def _place(message: Message) -> Place:
 def _polygons(outline: list[Any]) -> Polygons:
     """From a ring of corners, or the coordinates of a GeoJSON Polygon or MultiPolygon."""
     depth, inner = 0, outline
-    while isinstance(inner, list) and inner:
+    while isinstance(inner, list | tuple) and inner:
         depth, inner = depth + 1, inner[0]
     for _ in range(4 - depth):
         outline = [outline]

@@ -54,7 +54,7 @@ def as_message(event: Event) -> dict[str, Any]:
         case Forget():
             message = {"forget": event.landmark}
         case Place():
-            message = {"place": event.landmark} | _whereabouts(event)
+            message = {"place": event.landmark} | whereabouts(event)
         case InitialPose():
             message = {"robot": event.robot, "initial_pose": event.pose}
         case Accept():
@@ -68,7 +68,7 @@ def as_message(event: Event) -> dict[str, Any]:
     return _present(message)
 
 
-def _whereabouts(place: Place) -> dict[str, Any]:
+def whereabouts(place: Place) -> dict[str, Any]:
     match place.outline:
         case Disc(x, y, radius):
             return {"at": (x, y), "radius": radius}

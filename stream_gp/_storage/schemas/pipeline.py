@@ -87,6 +87,7 @@ class Head(msgspec.Struct):
     paused: Progress | None = None
     gone: dict[str, Gone] = {}
     events: Count = 0
+    changes_known: int | None = None
     drift: Tree | None = None  # version 1 kept the drift monitor here
 
 

@@ -1,0 +1,109 @@
+"""The check on a robot's own localiser, on real drives.
+
+python -m benchmarks.localisers DATA_FOLDER
+
+A map is drawn from a log's even scans. A robot drives the odd ones, and reports its corrected pose
+with 0.1 m of noise. In each trial the report jumps by a metre, or drifts off by one over five.
+"""
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import fleets
+from benchmarks.report import show
+from stream_gp._base.events import Scan
+from stream_gp._base.floor import FREE, OCCUPIED, UNKNOWN, OccupancyMap
+from stream_gp._base.settings import ModelSettings
+from stream_gp._engine import standing
+from stream_gp._engine.context import Context
+from stream_gp._engine.event_log import EventLog
+from stream_gp._engine.robots import Robot
+from stream_gp._io.json.readings import end_points
+from stream_gp._site.site import TrackedSite
+
+LOGS = ("Intel", "Freiburg", "ACES", "FHW")
+CELL, REACH = 0.05, 30.0
+NOISE = (0.1, 0.1, 0.03)
+DRIFT, WITHIN = 5.0, 3.0  # metres of travel: until a drift is a metre, and then until it is caught
+TRIALS, HEALTHY_RUNS = 200, 10
+
+
+def points_of(shot):
+    step = shot.angles[1] - shot.angles[0]
+    return end_points(Scan(shot.ranges, shot.angles[0], step, REACH))
+
+
+def drawn_map(shots):
+    ends = [shot.at + np.exp(1j * shot.heading) * (points_of(shot) @ [1, 1j]) for shot in shots]
+    every = np.concatenate(ends)
+    corner = complex(every.real.min() - 1, every.imag.min() - 1)
+    shape = int(np.ptp(every.imag) / CELL) + 40, int(np.ptp(every.real) / CELL) + 40
+    hits, passes = np.zeros(shape), np.zeros(shape)
+    steps = np.arange(int(REACH / CELL))[:, None]
+    for shot, end in zip(shots, ends, strict=True):
+        start, beams = (shot.at - corner) / CELL, (end - shot.at) / CELL
+        crossed = (start + steps * beams / np.abs(beams))[steps < np.abs(beams) - 2]
+        for counts, cells in ((passes, crossed), (hits, start + beams)):
+            counts[cells.imag.astype(int), cells.real.astype(int)] += 1
+    cells = np.select([3 * hits > passes, passes > 0], [OCCUPIED, FREE], UNKNOWN)
+    return OccupancyMap(cells.astype(np.int8), CELL, (corner.real, corner.imag, 0.0))
+
+
+def alarms(sightings, reports):
+    """The scans that give a `mislocalised` event. Reports never affect the sightings."""
+    settings, counts, raised = ModelSettings(), defaultdict(int), []
+    log, robot = EventLog(b"", Context(settings), counts), Robot("r1", 0.0, settings)
+    for number, (seen, report) in enumerate(zip(sightings, reports.tolist(), strict=True)):
+        standing.follow(log, robot, seen, False, None)
+        standing.check_report(log, robot, seen, report, None, imported=True)
+        robot.pose = seen.pose or robot.pose
+        raised += [number] * (counts.pop("mislocalised_events", 0))
+    return raised
+
+
+def share_caught(sightings, truth, ramp, random):
+    travelled = np.r_[0, np.linalg.norm(np.diff(truth[:, :2], axis=0), axis=1).cumsum()]
+    caught = 0
+    for onset in random.integers(20, np.searchsorted(travelled, travelled[-1] - 10), TRIALS):
+        since = travelled[onset:] - travelled[onset]
+        trial = slice(onset, onset + np.searchsorted(since, ramp + WITHIN, "right"))
+        size = np.minimum(since / ramp, 1) if ramp else np.ones(len(since))
+        angle, count = random.uniform(0, 2 * np.pi), trial.stop - onset
+        error = size[:count, None] * [np.cos(angle), np.sin(angle), 0]
+        caught += bool(
+            alarms(sightings[trial], truth[trial] + error + random.normal(0, NOISE, (count, 3)))
+        )
+    return caught / TRIALS
+
+
+def measure(shots):
+    site, drive = TrackedSite.from_map(drawn_map(shots[::2])), fleets.switched_on(shots[1::2], "r1")
+    sightings = [site.observe("r1", points_of(shot), shot.wheels) for shot in drive]
+    truth = np.array([(shot.at.real, shot.at.imag, shot.heading) for shot in drive])
+    random = np.random.default_rng(0)
+    noisy = (truth + random.normal(0, NOISE, truth.shape) for _ in range(HEALTHY_RUNS))
+    false = sum(len(alarms(sightings, reports)) for reports in noisy) / HEALTHY_RUNS
+    placed = np.mean([seen.state == "placed" for seen in sightings])
+    shares = [share_caught(sightings, truth, ramp, random) for ramp in (0, DRIFT)]
+    return [f"{len(drive):,}", *(f"{share:.2f}" for share in (placed, *shares)), f"{false:.1f}"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of public data")
+    folder = parser.parse_args().data
+    columns = [
+        "Scans",
+        "Placed",
+        "Jumps caught in 3 m",
+        "Drifts caught in 3 m",
+        "False alarms a drive",
+    ]
+    show(columns, {log: measure(fleets.drive(folder, log)) for log in LOGS})
+
+
+if __name__ == "__main__":
+    main()
