@@ -6,6 +6,8 @@ import time
 from urllib.parse import urlencode
 
 import pytest
+from selenium import webdriver
+from selenium.webdriver import ActionChains
 
 from tests.support import require
 
@@ -26,8 +28,6 @@ _QUIET = (
 
 def open_browser():
     """A Selenium driver that can reach nothing but loopback."""
-    from selenium import webdriver
-
     binary = shutil.which("chromium") or shutil.which("chromium-browser")
     driver = shutil.which("chromedriver")
     require(binary and driver, "install Chromium (apt install chromium chromium-driver)")
@@ -68,6 +68,9 @@ class Page:
 
     def find(self, selector):
         return self.wait(lambda: self.driver.find_elements("css selector", selector))[0]
+
+    def press(self, *keys):
+        ActionChains(self.driver).send_keys(*keys).perform()
 
     def wait(self, condition):
         deadline = time.monotonic() + _PATIENCE

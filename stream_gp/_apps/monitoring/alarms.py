@@ -30,10 +30,16 @@ class Alarm(NamedTuple):
     active: bool
     robot: str | None = None
     evidence: Evidence | None = None
+    # Of a site's change:
+    number: int | None = None
+    at: tuple[float, float] | None = None
+    status: str | None = None  # open, accepted or dismissed
 
     @property
     def text(self) -> str:
         named = isinstance(self.landmark, str)
+        if self.symptom == "contradicted_outline":
+            return f"labels contradict the outline of {repr(self.landmark) if named else 'a place'}"
         if self.signal == CHANGE:
             return f"the surroundings of {repr(self.landmark) if named else 'a place'} changed"
         if self.signal == "recognition" and named:
@@ -72,14 +78,19 @@ def _changes(site: Site) -> Iterator[Alarm]:
     seeded_scans = tracker.scans - site.drift.bags
     for change in tracker.changes:
         if change.bag > seeded_scans:  # a seeded model's totals and alarms start afresh
+            is_seen = len(change.before) + len(change.now) > 0
+            differences = change.appeared, change.vanished
             yield Alarm(
                 change_id(change.number),
                 CHANGE,
-                "changed_surroundings",
+                "changed_surroundings" if is_seen else "contradicted_outline",
                 change.bag - seeded_scans,
                 change.landmark,
                 site.change_times.get(change.number),
                 tracker.is_active(change),
-                change.robot,
-                Evidence(change.before, change.now, (change.appeared, change.vanished)),
+                change.robot or None,
+                Evidence(change.before, change.now, differences) if is_seen else None,
+                change.number,
+                change.at,
+                change.status,
             )

@@ -6,16 +6,16 @@ from http import HTTPStatus
 from queue import SimpleQueue
 from typing import TypeAlias
 
-import msgspec
-
 from stream_gp._apps.monitoring.probes import HttpError
+from stream_gp._base.events import RefusedError, is_edit
+from stream_gp._base.settings import ModelSettings
 from stream_gp._engine import Refusal
+from stream_gp._io.json.messages import decode
 
 # Takes a key and one message, and waits for the outcome: None if the edit was carried out. Raises
 # ConnectionError if it was not sent, and TimeoutError if it was but its outcome is unknown.
 Editor: TypeAlias = Callable[[bytes, bytes], Refusal | None]
 
-_EDITS = {"place", "rename", "forget", "replace", "initial_pose", "accept", "dismiss"}
 _PATIENCE = 10  # seconds
 
 
@@ -36,12 +36,13 @@ def submit(editor: Editor, key: bytes, message: bytes) -> None:
 
 
 def _check(message: bytes) -> None:
+    """The token lets its holder edit a site, and not feed it."""
     try:
-        fields = msgspec.json.decode(message, type=dict)
-    except (msgspec.MsgspecError, ValueError, RecursionError) as error:
-        raise HttpError(HTTPStatus.BAD_REQUEST, f"an edit is one JSON object: {error}") from error
-    if not fields.keys() & _EDITS:
-        raise HttpError(HTTPStatus.BAD_REQUEST, f"an edit has one of: {', '.join(sorted(_EDITS))}")
+        event = decode(message, ModelSettings())
+    except RefusedError as error:
+        raise HttpError(HTTPStatus.BAD_REQUEST, error.detail, error.reason) from error
+    if not is_edit(event):
+        raise HttpError(HTTPStatus.BAD_REQUEST, "this message is no edit: send it with the feed")
 
 
 class EditInbox:

@@ -15,9 +15,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.utils import floatToGoString
 
 from stream_gp._apps.monitoring.edits import Editor, submit
-from stream_gp._apps.monitoring.plan import Plan
 from stream_gp._apps.monitoring.probes import Document, HttpError, Probes
 from stream_gp._apps.monitoring.series import model_series
+from stream_gp._apps.monitoring.site_files import SITE_FILES, unless_held
 from stream_gp._apps.monitoring.status import opened_alarm, status
 from stream_gp._apps.monitoring.throttle import Throttle
 from stream_gp._apps.monitoring.view import ModelView, Phase, Refusals, State, WorkerView
@@ -27,7 +27,7 @@ from stream_gp._engine import Pipeline
 
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, np.inf)
 _REPORT_SECONDS = 3  # the page takes an answer that is much older for a dead worker's
-_PLAN_SECONDS = 60  # only a very large site's floor plan is reused for so long
+_FILE_SECONDS = 60  # only a very large site's plan or map is reused for so long
 _REPORTS = {"/status.json": status, "/alarm.json": opened_alarm}
 
 
@@ -53,7 +53,7 @@ class Monitor(Probes):
         self._beat_at: float | None = None
         self._lock = threading.Lock()
         self._reports = Throttle[bytes](_REPORT_SECONDS)
-        self._plans = Throttle[Plan | None](_PLAN_SECONDS)
+        self._files = Throttle[Document](_FILE_SECONDS)
         self._partitions: dict[int, _Partition] = {}
         self._counted: dict[int, dict[bytes, Counter[str]]] = {}
         self._refusals = {reason: Refusals(reason) for reason in REASONS}
@@ -76,10 +76,12 @@ class Monitor(Probes):
         """Start to report on a pipeline. What it has done so far, a replay, moves no counter."""
         pipeline.drain()
         counted, views = self._counted.pop(partition, {}), {}
+        now = time.time()
         for key, site in pipeline.models.items():
             counts = Counter(site.counts)
             inherited = counts - counted.get(key, Counter())
             views[key] = ModelView(key_name(key), site, pipeline.lock, inherited, counts, site.time)
+            views[key].log.update(site, min(site.time or now, now))
         with self._lock:
             self._partitions[partition] = _Partition(pipeline, views)
 
@@ -120,6 +122,11 @@ class Monitor(Probes):
     # What the HTTP threads ask it.
 
     def document(self, path: str, query: Mapping[str, str]) -> Document | None:
+        if path in SITE_FILES:
+            view = self._named(query.get("model", ""))
+            question = path, view.log, view.lifetime.get("edited_events")
+            document = self._files.answer(question, lambda: SITE_FILES[path](view))
+            return unless_held(document, query.get("have")) if path == "/plan.json" else document
         if not (report := _REPORTS.get(path)):
             return None
         body = self._reports.answer(
@@ -134,14 +141,11 @@ class Monitor(Probes):
     def edit(self, model: str, message: bytes) -> None:
         if self.editor is None:
             return super().edit(model, message)
-        if not (view := self._models()[0].get(model)):
-            text = f"this worker has no model {model!r}: name one with ?model=KEY"
-            raise HttpError(HTTPStatus.NOT_FOUND, text)
         try:
-            return submit(self.editor, view.key, message)
+            return submit(self.editor, self._named(model).key, message)
         finally:  # the editor's next look must show the outcome
             self._reports.clear()
-            self._plans.clear()
+            self._files.clear()
 
     def view(self) -> WorkerView:
         with self._lock:
@@ -156,7 +160,6 @@ class Monitor(Probes):
             self.deployment,
             refusals,
             models,
-            self._plans,
         )
 
     def collect(self) -> Iterator[Metric]:
@@ -176,6 +179,12 @@ class Monitor(Probes):
         for state in get_args(State):
             states.add_metric([state], state == self.phase.name)
         yield states
+
+    def _named(self, model: str) -> ModelView:
+        if view := self._models()[0].get(model):
+            return view
+        text = f"this worker has no model {model!r}: name one with ?model=KEY"
+        raise HttpError(HTTPStatus.NOT_FOUND, text)
 
     def _models(self) -> tuple[dict[str, ModelView], int]:
         """One view for each model name, and how many names are on several partitions."""

@@ -1,81 +1,69 @@
-"""A tracked site's floor plan, cut down to what the page and the plot draw."""
+"""What changes slowly on a tracked site's floor, cut down to what the page and the plot draw."""
 
+from collections.abc import Callable, Container
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from stream_gp._apps.monitoring.alarms import change_id
-from stream_gp._apps.monitoring.labels import display, landmark_name
+from stream_gp._apps.monitoring.backdrop import Backdrop, backdrop_of
+from stream_gp._apps.monitoring.labels import display
 from stream_gp._apps.monitoring.plane import Plane, bounds, listed
-from stream_gp._base.events import Points
-from stream_gp._site.types import FloorPlan, RobotMark
+from stream_gp._base.events import Label, Points
+from stream_gp._base.floor import Disc, Outline, Ring
+from stream_gp._site.site import TrackedSite
+from stream_gp._site.types import FloorPlan
 
-_WALL_POINTS = 20_000
-_SCAN_POINTS = 3000  # of all the robots together
+_WALL_POINTS = 40_000
 _FINEST_CELL = 0.05  # metres
 _DECIMALS = 2
 
 
-class Strip(NamedTuple):
-    """A row of adjoining squares, from its low corner."""
+class Survey(NamedTuple):
+    """All that a plan is made from. Take it under the pipeline's lock."""
 
-    x: float
-    y: float
-    length: float
+    floor: FloorPlan
+    drawn: Container[Label]
+    backdrop: Callable[[], Backdrop | None]
+
+    @classmethod
+    def of(cls, site: TrackedSite) -> "Survey":
+        return cls(site.floor_plan(), set(site.drawn), backdrop_of(site))
 
 
-class Region(msgspec.Struct):
+class Region(msgspec.Struct, omit_defaults=True):
+    """A landmark's outline, which is either a disc or polygons."""
+
     label: str
+    name: Label  # as an edit must give it
+    drawn: bool  # or else learned from labels
     centre: tuple[float, float]  # inside it, whatever its shape
     bounds: Plane
-    strips: list[Strip]
+    disc: tuple[float, float, float] | None = None
+    parts: list[list[Ring]] | None = None
 
 
-class Robot(msgspec.Struct):
-    name: str
-    x: float
-    y: float
-    heading: float
-    placed: bool
-    landmark: str | None
-    scan: Plane
-
-
-class Spot(msgspec.Struct):
-    """Where an alarm's change lies."""
-
-    id: str
-    x: float
-    y: float
-
-
-class Plan(msgspec.Struct):
+class Plan(NamedTuple):
     bounds: Plane
     walls: Plane
-    cell: float
     landmarks: list[Region]
-    robots: list[Robot]
-    changes: list[Spot]
-    scan_at: float | None  # the time of the newest scan that it shows
+    backdrop: Backdrop | None
 
 
-def plan(floor: FloorPlan, scan_at: float | None = None) -> Plan:
-    """It reads nothing but `floor`, so it needs no lock."""
-    positions = np.array([(robot.x, robot.y) for robot in floor.robots]).reshape(-1, 2)
-    scan_points = max(1, _SCAN_POINTS // max(1, len(floor.robots)))
+def plan(survey: Survey) -> Plan:
+    floor, drawn, backdrop = survey
+    regions = [
+        _region(name, outline, name in drawn)
+        for name, outline in floor.landmarks.items()
+        if isinstance(outline, Disc) or outline.parts
+    ]
+    beneath = backdrop()
+    layers = [floor.walls, *(np.array(region.bounds) for region in regions)]
     return Plan(
-        listed(bounds([floor.walls, positions, *floor.landmarks.values()], margin=0.03)),
+        listed(bounds([*layers, beneath.corners()] if beneath else layers, margin=0.02)),
         listed(_thinned(floor.walls).round(_DECIMALS), _WALL_POINTS + 1),
-        floor.cell,
-        [
-            _region(display(label), squares, floor.cell)
-            for label, squares in floor.landmarks.items()
-            if len(squares)
-        ],
-        [_robot(robot, scan_points) for robot in sorted(floor.robots, key=lambda r: r.name)],
-        [Spot(change_id(number), *map(float, at)) for number, at in floor.changes.items()],
-        scan_at,
+        regions,
+        beneath,
     )
 
 
@@ -89,18 +77,24 @@ def _thinned(walls: Points) -> Points:
     return walls
 
 
-def _region(label: str, squares: Points, cell: float) -> Region:
-    squares = squares[np.lexsort(squares.round(_DECIMALS + 1).T)]
-    adjoins = np.isclose(np.diff(squares, axis=0), (cell, 0), atol=cell / 100).all(axis=1)
-    starts = np.flatnonzero(np.append(True, ~adjoins))
-    lengths = cell * np.diff(starts, append=len(squares))
-    strips = np.column_stack([squares[starts] - cell / 2, lengths]).round(_DECIMALS + 1)
-    x, y = squares[np.hypot(*(squares - squares.mean(axis=0)).T).argmin()].tolist()
-    corners = np.array([squares.min(axis=0) - cell / 2, squares.max(axis=0) + cell / 2])
-    return Region(label, (x, y), listed(corners), [Strip(*strip) for strip in strips.tolist()])
+def _region(name: Label, outline: Outline, drawn: bool) -> Region:
+    if isinstance(outline, Disc):
+        x, y, radius = outline.x, outline.y, outline.radius
+        box = [(x - radius, y - radius), (x + radius, y + radius)]
+        return Region(display(name), name, drawn, (x, y), box, disc=(x, y, radius))
+    largest = max(outline.parts, key=lambda rings: np.ptp(rings[0], axis=0).prod())
+    box = listed(bounds([np.array(rings[0]) for rings in outline.parts], margin=0))
+    return Region(display(name), name, drawn, _inside(largest), box, parts=outline.parts)
 
 
-def _robot(mark: RobotMark, scan_points: int) -> Robot:
-    x, y, heading = float(mark.x), float(mark.y), float(mark.heading)
-    scan = listed(mark.scan.round(_DECIMALS), scan_points)
-    return Robot(mark.name, x, y, heading, bool(mark.placed), landmark_name(mark.landmark), scan)
+def _inside(rings: list[Ring]) -> tuple[float, float]:
+    """The middle of the longest stretch that the polygon covers at half its height."""
+    starts = np.concatenate(rings)
+    ends = np.concatenate([np.roll(ring, 1, axis=0) for ring in rings])
+    y = float(starts[:, 1].min() + starts[:, 1].max()) / 2
+    crossing = (starts[:, 1] > y) != (ends[:, 1] > y)
+    if not crossing.any():
+        return float(starts[:, 0].mean()), y
+    (x0, y0), (x1, y1) = starts[crossing].T, ends[crossing].T
+    stretches = np.sort(x0 + (x1 - x0) * (y - y0) / (y1 - y0)).reshape(-1, 2)
+    return float(stretches[np.diff(stretches).argmax()].mean()), y

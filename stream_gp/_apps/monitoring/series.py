@@ -1,12 +1,15 @@
 """The series that each model exports."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from prometheus_client import Metric
 
 from stream_gp._apps.monitoring.alarms import CHANGE, Alarm, alarms
+from stream_gp._apps.monitoring.fleet import STATES, TROUBLES, Robot
 from stream_gp._apps.monitoring.labels import display, landmark_name
 from stream_gp._apps.monitoring.rolling import Rolling
+from stream_gp._apps.monitoring.timeline import EVENTS
 from stream_gp._apps.monitoring.view import ModelView
 from stream_gp._base.events import Label
 from stream_gp._engine.counts import MISTAKES, knows_precision, mistakes
@@ -14,6 +17,7 @@ from stream_gp._engine.drift.monitor import ROLLING, TUNINGS
 
 DETAILED_MODELS = 1000  # further models export the core series only
 MAX_LANDMARKS = 20  # with series of their own, in one model
+NAMED_ROBOTS = 10  # with a series of their own, for each trouble in one site
 
 _LABELS, _BAGS = f"over the last {ROLLING} labels.", f"over the last {ROLLING} bags."
 _HELP = {
@@ -24,6 +28,10 @@ _HELP = {
     "drift_alarms_total": "Drift alarms raised.",
     "drift_active": "Whether an alarm is active, with its landmark and symptom.",
     "robots": "A tracked site's robots, by whether their position is known.",
+    "troubled_robots": "Robots that are not placed, silent, gone or mislocalised, or have a fault.",
+    "robot_trouble": f"1 while a robot has the trouble, for {NAMED_ROBOTS} robots at most.",
+    "site_fill_ratio": "The share of its limit that a site's map has used.",
+    "events_total": "A tracked site's events.",
     "landmark_changed_timestamp_seconds": "When the landmark's surroundings last changed.",
     "last_label_mistakes_total": "Mistakes that repeating the last label would have made.",
     "coherency_violations_total": "Bags that two landmarks claimed.",
@@ -60,10 +68,8 @@ _COUNTED = (
     "coherency_violations",
     "label_delay_bags",
     "early_labels",
-    "late_labels",
     "unlearned_labels",
     "shed_bags",
-    "expired_labels",
     "expired_bags",
     "reshapes",
 )
@@ -88,7 +94,8 @@ def _family(name: str, text: str) -> Metric:
 def _samples(view: ModelView, detailed: bool) -> Iterator[Sample]:
     with view.locked() as site:
         rolling, raised, known = Rolling(site.drift), alarms(site), tuple(site.landmarks)
-        robots = None if site.tracker is None else site.robot_counts()
+        tracker, robots = site.tracker, view.log.robots(site, time.time())
+        fill = None if tracker is None else max(tracker.fill, tracker.full)
         gauges = {
             "waiting_bags": site.waiting_bags,
             "waiting_labels": site.waiting_labels,
@@ -97,15 +104,18 @@ def _samples(view: ModelView, detailed: bool) -> Iterator[Sample]:
     moved = view.moved()
     for outcome in ("match", "no_match"):
         yield "predictions_total", {"outcome": outcome}, moved[outcome]
-    yield "labels_total", {}, moved["labels"]
+    for name in ("labels", "late_labels", "expired_labels"):
+        yield f"{name}_total", {}, moved[name]
     for kind in MISTAKES:
         yield "mistakes_total", {"kind": kind}, moved[kind]
     yield "cumulative_mistakes", {}, mistakes(view.lifetime)
-    for signal in (*TUNINGS, CHANGE) if robots else TUNINGS:
+    for signal in (*TUNINGS, CHANGE) if fill is not None else TUNINGS:
         yield "drift_alarms_total", {"signal": signal}, moved[f"{signal}_alarms"]
         yield from _alarm_samples(signal, [alarm for alarm in raised if alarm.signal == signal])
-    if robots:
-        yield from _site_samples(robots, raised, moved)
+    if fill is not None:
+        yield "site_fill_ratio", {}, fill
+        yield from _robot_samples(robots)
+        yield from _site_samples(raised, moved)
     if detailed:
         yield from ((f"{name}_total", {}, moved[name]) for name in _COUNTED)
         yield from ((name, {}, value) for name, value in gauges.items())
@@ -127,16 +137,28 @@ def _alarm_samples(signal: str, raised: Sequence[Alarm]) -> Iterator[Sample]:
         yield "drift_active", {"signal": signal}, False
 
 
-def _site_samples(
-    robots: tuple[int, int], raised: Sequence[Alarm], moved: Mapping[str, int]
-) -> Iterator[Sample]:
-    for state, count in zip(("placed", "lost"), robots, strict=True):
-        yield "robots", {"state": state}, count
+def _robot_samples(robots: Sequence[Robot]) -> Iterator[Sample]:
+    """Only a robot in trouble has a series, so a healthy fleet of any size costs the same."""
+    for state in STATES:
+        yield "robots", {"state": state}, sum(robot.state == state for robot in robots)
+    troubled: dict[str, list[str]] = {trouble: [] for trouble in TROUBLES}
+    for robot in robots:
+        for trouble in robot.troubles():
+            troubled[trouble].append(robot.name)
+    for trouble, names in troubled.items():
+        yield "troubled_robots", {"trouble": trouble}, len(names)
+        for name in names[:NAMED_ROBOTS]:
+            yield "robot_trouble", {"robot": name, "trouble": trouble}, 1
+
+
+def _site_samples(raised: Sequence[Alarm], moved: Mapping[str, int]) -> Iterator[Sample]:
+    for event in EVENTS:
+        yield "events_total", {"event": event}, moved[f"{event}_events"]
     yield "forgotten_robots_total", {}, moved["forgotten_robots"]
     changed = {alarm.landmark: alarm.time for alarm in raised if alarm.signal == CHANGE}
-    for landmark, time in changed.items():
+    for landmark, at in list(changed.items())[-MAX_LANDMARKS:]:
         about = {"landmark": landmark_name(landmark) or ""}
-        yield "landmark_changed_timestamp_seconds", about, time
+        yield "landmark_changed_timestamp_seconds", about, at
 
 
 def _rolling_samples(rolling: Rolling, known: Iterable[Label]) -> Iterator[Sample]:

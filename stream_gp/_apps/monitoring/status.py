@@ -7,13 +7,14 @@ from typing import Any
 
 from stream_gp._apps.monitoring.alarms import Alarm, alarms
 from stream_gp._apps.monitoring.evidence import drawn
+from stream_gp._apps.monitoring.fleet import add_sightings
 from stream_gp._apps.monitoring.labels import display, landmark_name
 from stream_gp._apps.monitoring.listing import listing, row
 from stream_gp._apps.monitoring.picture import picture
-from stream_gp._apps.monitoring.plan import Plan
 from stream_gp._apps.monitoring.rolling import Landmark, Rolling
-from stream_gp._apps.monitoring.throttle import Throttle
+from stream_gp._apps.monitoring.timeline import narrowed
 from stream_gp._apps.monitoring.view import ModelView, WorkerView
+from stream_gp._engine import Site
 from stream_gp._engine.counts import knows_precision
 
 _LATELY, _EARLIER = 100, 1000  # bags before an alarm, in which its mistakes are compared
@@ -35,7 +36,7 @@ def status(worker: WorkerView, query: Mapping[str, str]) -> dict[str, Any]:
         "refusals": [refusals._asdict() for refusals in worker.refusals if refusals.total],
         "model_count": len(worker.models),
         "alarm_count": sum(view.headline.in_alarm for view in worker.models.values()),
-        "detail": chosen and _detail(chosen, query.get("landmark"), worker.plans),
+        "detail": chosen and _detail(chosen, query),
     }
 
 
@@ -54,14 +55,14 @@ def opened_alarm(worker: WorkerView, query: Mapping[str, str]) -> dict[str, Any]
     return {"alarm": None}
 
 
-def _detail(view: ModelView, landmark: str | None, plans: Throttle[Plan | None]) -> dict[str, Any]:
+def _detail(view: ModelView, query: Mapping[str, str]) -> dict[str, Any]:
+    landmark = query.get("landmark")
     with view.locked() as site:
         rolling, raised, known = Rolling(site.drift), alarms(site), tuple(site.landmarks)
         curve, waiting = site.drift.curve_to_date(site.counts), site.waiting_bags
         chosen = next((label for label in known if display(label) == landmark), False)
-        tracked, (placed, lost) = site.tracker is not None, site.robot_counts()
-        roster = site.robots
-        silences = [(name, roster.clock - robot.clock) for name, robot in roster.named.items()]
+        tracked = site.tracker is not None
+        console = _console(view, site, query) if tracked else {"robots": None}
         drawing = None if tracked else picture(site.learner, site.newest, chosen)
     landmarks = _landmarks(rolling.landmarks(known), raised)
     return row(view) | {
@@ -77,14 +78,26 @@ def _detail(view: ModelView, landmark: str | None, plans: Throttle[Plan | None])
         "match_rate": rolling.match_rate(),
         "violation_rate": rolling.violation_rate(),
         "novelty": rolling.novelty(),
-        "robots": {"placed": placed, "lost": lost} if tracked else None,
-        "robot_silences": silences,
         "curve": curve,
         "marks": [_mark(alarm) for alarm in raised],
         "landmarks": landmarks,
         "landmark_absent": landmark not in [None, *(each["label"] for each in landmarks)],
         "picture": drawing and drawing._asdict(),
-        "plan": plans.answer(view.name, view.floor_plan) if tracked else None,
+        **console,
+    }
+
+
+def _console(view: ModelView, site: Site, query: Mapping[str, str]) -> dict[str, Any]:
+    """What only a tracked site has, apart from its plan."""
+    assert site.tracker is not None
+    fleet = view.log.robots(site, time.time())
+    add_sightings(fleet, site, query.get("robot"))
+    placed = sum(robot.state == "placed" for robot in fleet)
+    return {
+        "robots": {"placed": placed, "lost": sum(r.state != "gone" for r in fleet) - placed},
+        "fleet": fleet,
+        "events": narrowed(view.log.events(), query),
+        "fill": site.tracker.fill,
     }
 
 
@@ -101,7 +114,8 @@ def _landmarks(rows: Sequence[Landmark], raised: Sequence[Alarm]) -> list[dict[s
     ids = {label: alarm.id for label, alarm in newest.items()}
     ranks = {label: (not alarm.active, -alarm.bag) for label, alarm in newest.items()}
     return [
-        each._asdict() | {"label": display(each.label), "alarm": ids.get(each.label)}
+        each._asdict()
+        | {"label": display(each.label), "name": each.label, "alarm": ids.get(each.label)}
         for each in sorted(rows, key=lambda each: ranks.get(each.label, (True, 0)))
     ]
 

@@ -6,14 +6,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from http import HTTPStatus
 from typing import Literal, NamedTuple
 
 from stream_gp._apps.monitoring.alarms import alarms
-from stream_gp._apps.monitoring.plan import Plan, plan
+from stream_gp._apps.monitoring.fleet import FleetLog
+from stream_gp._apps.monitoring.probes import HttpError
 from stream_gp._apps.monitoring.rolling import Rolling
-from stream_gp._apps.monitoring.throttle import Throttle
 from stream_gp._engine.counts import bags
 from stream_gp._engine.site import Site
+from stream_gp._site.site import TrackedSite
 
 State = Literal["compiling", "joining", "restoring", "serving", "unreachable", "stopping"]
 
@@ -57,6 +59,7 @@ class ModelView:
     lifetime: Mapping[str, int] = field(default_factory=dict)
     bag_at: float | None = None  # when the newest bag was committed
     label_at: float | None = None
+    log: FleetLog = field(default_factory=FleetLog)  # shared by the model's later views
 
     @property
     def key(self) -> bytes:
@@ -72,12 +75,22 @@ class ModelView:
         finally:
             self._lock.release()
 
+    @contextmanager
+    def tracker(self) -> Iterator[TrackedSite]:
+        with self.locked() as site:
+            if site.tracker is None:
+                raise HttpError(HTTPStatus.NOT_FOUND, "this model is no tracked site")
+            yield site.tracker
+
     def advanced(self, site: Site, now: float) -> "ModelView":
         """The view after a commit."""
         old, new = self.lifetime, dict(site.counts)
         bag_at = now if bags(new) > bags(old) else self.bag_at
         label_at = now if new.get("labels", 0) > old.get("labels", 0) else self.label_at
-        return ModelView(self.name, site, self._lock, self.inherited, new, bag_at, label_at)
+        self.log.update(site, now, scanned=bags(new) > bags(old))
+        return ModelView(
+            self.name, site, self._lock, self.inherited, new, bag_at, label_at, self.log
+        )
 
     def moved(self) -> Counter[str]:
         """What this process has added to the lifetime counts."""
@@ -88,11 +101,6 @@ class ModelView:
         inherited = Counter(self.inherited) + Counter(other.inherited)
         lifetime = Counter(self.lifetime) + Counter(other.lifetime)
         return replace(self, inherited=inherited, lifetime=lifetime)
-
-    def floor_plan(self) -> Plan | None:
-        with self.locked() as site:
-            floor = None if site.tracker is None else site.tracker.floor_plan()
-        return None if floor is None else plan(floor, self.bag_at)
 
     @cached_property
     def headline(self) -> Headline:
@@ -111,4 +119,3 @@ class WorkerView(NamedTuple):
     deployment: Mapping[str, str]
     refusals: list[Refusals]
     models: dict[str, ModelView]  # in order of name
-    plans: Throttle[Plan | None]

@@ -6,8 +6,10 @@ from stream_gp._apps.cli.tour import tour
 from stream_gp._apps.http_settings import MetricsSettings
 from stream_gp._apps.monitoring import Monitor, serve_http
 from stream_gp._apps.monitoring.alarms import CHANGE, alarms
+from stream_gp._engine import Pipeline
+from tests.apps.monitoring.sites import TOKEN, Yard
 from tests.support.browser import Page
-from tests.support.feeds import new_pipeline
+from tests.support.feeds import new_pipeline, save
 
 
 @pytest.fixture
@@ -24,7 +26,7 @@ def monitor(pipeline):
 
 @pytest.fixture
 def url(monitor):
-    with serve_http(monitor, MetricsSettings(metrics_port=0)) as url:
+    with serve_http(monitor, MetricsSettings(metrics_port=0, operator_token=TOKEN)) as url:
         yield url
 
 
@@ -38,16 +40,38 @@ def page(browser, url):
     assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []
 
 
+@pytest.fixture
+def patient(monkeypatch):
+    """A feed stops while the test looks at it, and that must not make its robots silent."""
+    monkeypatch.setattr("stream_gp._apps.monitoring.fleet.SILENT_SECONDS", 600)
+
+
+@pytest.fixture
+def yard(pipeline, monitor):
+    """An imported map with two landmarks and three placed robots. It takes edits."""
+    yard = Yard(pipeline, monitor, ["r1", "r2", "r3"])
+    yard.send(place="dock", at=[3, 10], radius=2)
+    yard.send(place="packing", outline=[[20, 1], [26, 1], [26, 5], [20, 5]])
+    yard.settle()
+    return yard
+
+
 @pytest.fixture(scope="session")
-def depot():
-    """The demo's feed on the key `depot`, up to its first change alarm. Do not feed it more."""
+def stored_depot():
+    """The demo's feed on the key `depot`, up to its first change alarm."""
     pipeline = new_pipeline()
     for records, _ in tour(12_000):
         for record in records:
             pipeline.process(b"depot", record, time.time())
         if any(alarm.signal == CHANGE for alarm in alarms(pipeline.models[b"depot"])):
-            return pipeline
+            save(pipeline, parts := {})
+            return parts
     pytest.fail("no rebuild raised an alarm")
+
+
+@pytest.fixture
+def depot(stored_depot):
+    return Pipeline.restore(stored_depot)
 
 
 @pytest.fixture

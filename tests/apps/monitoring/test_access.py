@@ -13,9 +13,9 @@ from stream_gp._apps.monitoring import EditInbox, access, edits, serve_http, ser
 from stream_gp._apps.monitoring.assets import assets
 from stream_gp._apps.monitoring.routes import MAX_EDIT_BYTES
 from stream_gp._base.settings import SettingsError, resolve
+from tests.apps.monitoring.sites import TOKEN
 from tests.support.feeds import SQUARE, send
 
-TOKEN = "open sesame"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 RENAME = json.dumps({"rename": "dock", "as": "quay"})
 OPEN = ["/metrics", "/healthz", "/readyz"]

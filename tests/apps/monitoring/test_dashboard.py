@@ -9,6 +9,7 @@ from stream_gp._apps.kafka.vitals import Vitals
 from stream_gp._apps.monitoring import Monitor, serve_http
 from stream_gp._io.files.records import to_records
 from stream_gp.datasets import Robot
+from tests.apps.monitoring.sites import Yard, blind
 from tests.support.feeds import run
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
@@ -31,6 +32,7 @@ def test_every_panel_finds_its_own_deployments_data(pipeline, depot, change, pro
     Vitals(monitor.registry)
     monitor.attach(0, pipeline)
     monitor.attach(1, depot)
+    Yard(pipeline, monitor, ["r1"]).drive(12, r1=blind)
     dashboard = json.loads(DASHBOARD)
     panels = {panel["title"]: panel for panel in dashboard["panels"] if panel["type"] != "row"}
     [annotation] = dashboard["annotations"]["list"]

@@ -5,9 +5,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from stream_gp._apps.kafka.vitals import Vitals
 from stream_gp._io.files.records import to_records
 from stream_gp.datasets import Robot
+from tests.apps.monitoring.sites import blind
 from tests.support import require
 from tests.support.feeds import run
 from tests.support.prometheus import fetch
@@ -24,6 +27,7 @@ def promtool(*arguments, text=None):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_the_rules_pass_their_own_tests():
     promtool("check", "config", "prometheus.yml")
     promtool("test", "rules", "rules.test.yml")
@@ -31,8 +35,9 @@ def test_the_rules_pass_their_own_tests():
         assert alert in RULES.with_suffix(".test.yml").read_text()
 
 
-def test_the_rules_find_data(pipeline, monitor, url, prometheus):
+def test_the_rules_find_data(pipeline, yard, monitor, url, prometheus):
     Vitals(monitor.registry)
+    yard.drive(12, r1=blind)
     server = prometheus(url, [RULES])
     records = list(to_records(Robot(1600, move_sensor_at=1200), 25, b"robot"))
     run(pipeline, records[:2000])

@@ -3,12 +3,16 @@
 import re
 import time
 
+import numpy as np
 import pytest
 
+from stream_gp._apps.http_settings import MetricsSettings
+from stream_gp._apps.monitoring import serve_http
 from stream_gp._apps.monitoring.alarms import alarms
 from stream_gp._engine import Pipeline
 from stream_gp._io.files.records import to_records
 from stream_gp.datasets import Fleet, Patterns, Robot
+from tests.apps.monitoring.sites import TOKEN
 from tests.support.feeds import SQUARE, new_pipeline, run, save, send
 
 MODEL = "<img src=x onerror=\"document.title='run'\">&amp;#"
@@ -47,31 +51,33 @@ def test_the_page_is_live_and_keeps_names_as_text(pipeline, monitor, url, page):
     assert (page.driver.title, page.each("body img, body script", "1")) == ("stream_gp", [])
 
 
-def test_a_tracked_site_is_a_floor_plan_to_equal_scale(depot, change, url, page):
+def test_a_tracked_site_is_a_floor_plan_to_equal_scale(depot, change, patient, url, page):
     page.open(url)
-    floor = depot.models[b"depot"].tracker.floor_plan()
-    assert set(page.texts("#drawing .region")) == {
-        name for name, squares in floor.landmarks.items() if len(squares)
-    }
-    assert page.texts("#drawing .robot") == page.texts("#robots bdi") == ["r1", "r2", "r3"]
-    assert page.texts("#drawing .changes a") == [change.text]
-    [(width, height)] = page.each("#drawing .wall", "[node.getBBox().width, node.getBBox().height]")
-    across, up = floor.walls.max(axis=0) - floor.walls.min(axis=0)
+    site = depot.models[b"depot"].tracker
+    page.wait(lambda: set(page.texts("#regions a")) == site.outlines.keys())
+    assert page.texts("#marks text.tag") == page.texts("#robots bdi") == ["r1", "r2", "r3"]
+    assert change.text in page.texts("#changes a")
+    size = "[node.getBoundingClientRect().width, node.getBoundingClientRect().height]"
+    [(width, height)] = page.each("#regions", size)
+    corners = [ring for each in site.outlines.values() for part in each.parts for ring in part]
+    across, up = np.ptp(np.concatenate(corners), axis=0)
     assert width / across == pytest.approx(height / up, rel=0.02)
     assert page.texts("#landmarks th")[0] == f"{change.landmark}changed"
 
 
-def test_a_robot_that_has_fallen_silent_is_marked(pipeline, monitor, url, page):
-    for number, (scan, _) in enumerate(Fleet(60, robots=2, rate=1)):
+def test_a_robot_that_has_fallen_silent_is_marked(pipeline, monitor, patient, url, page):
+    for number, (scan, _) in enumerate(Fleet(60, robots=2, rate=0.02)):
         if scan["robot"] == "r1" or number < 20:
             send(pipeline, id=number, **scan)
     monitor.committed(0)
     page.open(url)
     assert "silent" not in page.text("#robots [data-key=r1]")
-    assert "silent 19 s" in page.text("#robots [data-key=r2]")  # from 9.5 s to 29 s
+    assert "silent 16 min" in page.text("#robots [data-key=r2]")  # from 475 s to 1,450 s
 
 
-def test_an_alarm_opens_at_its_own_address_and_holds_still(depot, change, monitor, url, page):
+def test_an_alarm_opens_at_its_own_address_and_holds_still(
+    stored_depot, change, monitor, url, page
+):
     page.open(url)
     page.find("#alarms a").click()
     page.wait_for("#evidence h2", change.landmark)
@@ -84,8 +90,7 @@ def test_an_alarm_opens_at_its_own_address_and_holds_still(depot, change, monito
     }
 
     address = page.driver.current_url
-    save(depot, store := {})
-    monitor.attach(1, Pipeline.restore(store))
+    monitor.attach(1, Pipeline.restore(stored_depot))
     page.driver.get("about:blank")
     page.driver.get(address)
     page.wait_for("#evidence h2", change.landmark)
@@ -94,6 +99,30 @@ def test_an_alarm_opens_at_its_own_address_and_holds_still(depot, change, monito
     page.open(url)
     page.find("#landmarks a").click()  # the changed landmark leads there too
     page.wait_for("#evidence h2", change.landmark)
+
+
+def test_an_open_alarm_goes_when_its_model_is_reset(depot, change, monitor, url, page):
+    page.open(url, model="depot", alarm=change.id)
+    page.find("#evidence figcaption")
+    depot.reset(b"depot")
+    send(depot, b"depot", id=0, robot="r1", points=SQUARE)
+    monitor.committed(1)
+    page.wait_for("#evidence h2", "Absent alarm")
+    assert not page.texts("#evidence figcaption")
+
+
+def test_a_stale_page_is_grey_has_no_controls_and_still_names_an_alarm(change, monitor, page):
+    monitor.editor = print
+    with serve_http(monitor, MetricsSettings(metrics_port=0, operator_token=TOKEN)) as url:
+        page.open(url, token=TOKEN, sort="zzz")
+        page.find("[data-action=add-circle]")
+    assert page.each("#sort", "node.value") == ["alarm"]
+    page.wait_for("#state", "stale")
+    assert page.each("nav, main", "getComputedStyle(node).filter") == ["grayscale(1)"] * 2
+    page.find("#alarms a").click()
+    page.wait_for("#evidence", "has not sent this alarm's evidence")
+    assert change.landmark in page.text("#evidence h2")
+    assert not page.texts("[data-action=add-circle], [data-action=accept]")
 
 
 def test_an_untracked_models_alarms_open_too(pipeline, monitor, url, page):

@@ -8,6 +8,8 @@ import pytest
 from selenium.webdriver import ActionChains, Keys
 
 from tests.apps.cli.test_demo import DEMO
+from tests.apps.monitoring.sites import TOKEN
+from tests.apps.monitoring.test_editing import act, finish, type_in
 from tests.support.feeds import SQUARE, send
 
 IDS = itertools.count()
@@ -27,7 +29,8 @@ return Math.min(...[...document.querySelectorAll("body *")]
   .map((node) => {
     const style = getComputedStyle(node);
     const ink = node instanceof SVGElement ? style.fill : style.color;
-    const ratio = light(ink) / light(behind(node));
+    const shape = node.matches('text.tag, .glyph text') && node.previousElementSibling;
+    const ratio = light(ink) / light(shape ? getComputedStyle(shape).fill : behind(node));
     return Math.max(ratio, 1 / ratio);
   }));
 """
@@ -39,10 +42,6 @@ def feed(pipeline, monitor, bags):
         for _ in range(count):
             send(pipeline, name.encode(), id=next(IDS), points=SQUARE)
     monitor.committed(0)
-
-
-def press(page, *keys):
-    ActionChains(page.driver).send_keys(*keys).perform()
 
 
 def test_a_thousand_models_are_sorted_searched_and_paged(pipeline, monitor, url, page):
@@ -100,21 +99,41 @@ def test_a_landmark_stays_under_the_pointer_as_the_page_above_it_grows(
 
 def test_the_keyboard_reaches_an_alarm_through_refreshes(pipeline, monitor, change, url, page):
     def tab_to(selector):
-        page.wait(lambda: press(page, Keys.TAB) or page.texts(f"{selector}:focus"))
+        page.wait(lambda: page.press(Keys.TAB) or page.texts(f"{selector}:focus"))
 
     feed(pipeline, monitor, {"first": 1})
     page.open(url, model="first")
-    tab_to("[data-key=depot] a")
+    tab_to("[data-key=first] a")
+    page.press(Keys.UP)
     feed(pipeline, monitor, {"first": 1, "another": 1})
     page.wait_for("#models", "another")
-    press(page, Keys.ENTER)
+    page.press(Keys.ENTER)
     page.wait_for("#heading h2", "depot")
     tab_to("#alarms a")
-    press(page, Keys.ENTER)
+    page.press(Keys.ENTER)
     page.wait_for("#evidence:focus h2", change.landmark)
     tab_to("#evidence a")
-    press(page, Keys.ENTER)
+    page.press(Keys.ENTER)
     page.wait(lambda: not page.texts("#evidence"))
+
+
+def test_a_long_list_is_one_stop_for_the_tab_key(pipeline, monitor, url, page):
+    feed(pipeline, monitor, {f"a{number:02}": 1 for number in range(70)})
+    page.open(url)
+    page.find("#models a").send_keys(Keys.TAB)
+    assert page.texts("#previous:focus")
+    page.find("#models a").send_keys(Keys.DOWN, Keys.DOWN, Keys.ENTER)
+    page.wait_for("main:focus #heading h2", "a02")
+
+
+def test_on_a_phone_an_alarm_opens_at_its_title(change, url, page):
+    page.emulate(390)
+    page.open(url)
+    page.find("#alarms a").click()
+    page.find("#evidence:focus figcaption")
+    [header] = page.each("header", "node.getBoundingClientRect().bottom")
+    tops = page.each("#evidence :is(h2, a, figcaption)", "node.getBoundingClientRect().top")
+    assert header <= min(tops) <= max(tops[:3]) < 450
 
 
 def test_pausing_holds_the_figures_and_says_so(pipeline, monitor, url, page):
@@ -133,8 +152,12 @@ def test_it_can_be_read_on_any_screen(pipeline, monitor, change, url, page, widt
     long = "W" * 200
     send(pipeline, long.encode(), id=0, points=SQUARE, label=long)
     monitor.committed(0)
+    monitor.editor = print
     page.emulate(width, scheme)
-    for choices in ({"model": "depot", "alarm": change.id}, {"model": long, "landmark": long}):
+    for choices in (
+        {"model": "depot", "alarm": change.id, "robot": "r1", "token": TOKEN},
+        {"model": long, "landmark": long},
+    ):
         page.open(url, **choices)
         assert page.run("return document.documentElement.scrollWidth") <= width
         assert max(page.each(".badge, td, dd, svg", "node.getBoundingClientRect().right")) <= width
@@ -144,17 +167,19 @@ def test_it_can_be_read_on_any_screen(pipeline, monitor, change, url, page, widt
         assert page.run(CONTRAST) >= 4.5
 
 
-def test_a_frozen_worker_is_stale_and_a_thawed_one_is_not(page):
+def test_the_demo_takes_edits_and_is_stale_while_it_is_frozen(page):
     with subprocess.Popen(DEMO, stdout=subprocess.PIPE, text=True) as demo:
         try:
-            url = next(line.split()[-1] for line in demo.stdout if line.startswith("Status"))
+            link = next(line.split()[-1] for line in demo.stdout if line.startswith("To edit"))
             next(line for line in demo.stdout if "%" in line)
-            page.open(url.rstrip("/"))
+            page.driver.get(link)
             page.wait_for("#state", "ready")
-            where = page.each("#drawing .robot", "node.getAttribute('transform')")
-            page.wait(
-                lambda: page.each("#drawing .robot", "node.getAttribute('transform')") != where
-            )
+            where = page.each("#marks a > g", "node.getAttribute('transform')")
+            page.wait(lambda: page.each("#marks a > g", "node.getAttribute('transform')") != where)
+            act(page, "add-circle")
+            type_in(page, name="bay")
+            finish(page)
+            page.find("#regions [data-key=bay]")
 
             demo.send_signal(signal.SIGSTOP)
             page.wait_for("#state", "stale")

@@ -4,6 +4,7 @@ import json
 import threading
 import time
 import urllib.error
+from contextlib import suppress
 from types import SimpleNamespace
 
 import matplotlib
@@ -12,11 +13,11 @@ import numpy as np
 import pytest
 
 from stream_gp._apps.cli.tour import tour
-from stream_gp._apps.monitoring import evidence, plan, throttle, view
+from stream_gp._apps.monitoring import evidence, throttle, view
 from stream_gp._apps.monitoring.plot import save_plot
+from stream_gp._apps.monitoring.probes import HttpError
 from stream_gp._apps.monitoring.status import status as report
 from stream_gp._io.files.records import to_records
-from stream_gp._site.types import FloorPlan
 from stream_gp.datasets import Patterns, Robot
 from tests.support.feeds import SQUARE, new_pipeline, run, send
 from tests.support.prometheus import fetch
@@ -122,29 +123,15 @@ def test_a_model_that_knows_nothing_is_shown(pipeline, monitor, message, tmp_pat
 
 def test_a_tracked_site_is_plotted_and_left_unchanged(depot, change, monitor, tmp_path):
     before = depot.export(b"depot")
-    regions = status(monitor)["detail"]["plan"]["landmarks"]
+    regions = json.loads(monitor.document("/plan.json", {"model": "depot"}).body)["plan"][
+        "landmarks"
+    ]
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         save_plot(depot, tmp_path / "plot.svg")
     drawn = (tmp_path / "plot.svg").read_text()
     for words in ("Floor plan", "change", "r2", *(region["label"] for region in regions)):
         assert f">{words}" in drawn
     assert depot.export(b"depot") == before
-
-
-def test_a_plan_keeps_each_square_and_thins_the_walls_evenly():
-    random = np.random.default_rng(0)
-    cells = np.argwhere(random.random((30, 30)) < 0.6)
-    walls = random.uniform(-40, 40, (100_000, 2))
-    drawn = plan.plan(FloorPlan(walls, 0.25, {"dock": cells * 0.25 - 3.1}, [], {}))
-    covered = [
-        (round((x + 3.225) * 4) + step, round((y + 3.225) * 4))
-        for x, y, length in drawn.landmarks[0].strips
-        for step in range(round(length * 4))
-    ]
-    assert sorted(covered) == sorted(map(tuple, cells.tolist()))
-    assert len(drawn.landmarks[0].strips) < len(cells) / 2
-    assert len(drawn.walls) <= plan._WALL_POINTS
-    assert np.histogram2d(*np.transpose(drawn.walls), bins=40)[0].all()
 
 
 def test_two_bags_are_compared_whatever_their_shift():
@@ -164,6 +151,11 @@ def test_looking_at_a_busy_worker_changes_no_prediction(pipeline, monitor):
     def look():
         while not done.wait(0.01):
             looks.extend(status(monitor, model=name) for name in ("site", "default"))
+            for path in (
+                ("/plan.json", "/places.geojson", "/map.zip") if looks[-2]["detail"] else ()
+            ):
+                with suppress(HttpError):  # there is no map before the first walls
+                    monitor.document(path, {"model": "site"})
 
     looker = threading.Thread(target=look)
     looker.start()

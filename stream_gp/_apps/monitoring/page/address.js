@@ -12,10 +12,10 @@ export function amend(changes) {
   history.replaceState(null, "", `#${query({ ...choices(), ...changes })}`);
 }
 
-// The address of a model, or of one of its landmarks or alarms. The list of models stays as it is.
+// The address of a model, or of one of its robots, landmarks or alarms. The lists stay as they are.
 export function addressOf(subject) {
-  const { search, sort, offset } = choices();
-  return `#${query({ ...subject, search, sort, offset })}`;
+  const { search, sort, offset, events } = choices();
+  return `#${query({ ...subject, search, sort, offset, events })}`;
 }
 
 export function link(subject, current, ...children) {

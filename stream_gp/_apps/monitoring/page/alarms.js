@@ -6,6 +6,7 @@ import { SteadyList } from "./steady.js";
 
 const KINDS = {
   change: "Surroundings changed",
+  contradicted_outline: "Labels contradict its outline",
   error: "More mistakes",
   coherency: "More contested bags",
   recognition: "Place not recognised",
@@ -14,12 +15,17 @@ const KINDS = {
 
 const list = new SteadyList("alarms", (mark) => mark.id);
 
-export const stateOf = (mark) => (mark?.active ? badge("bad", "active") : badge("", "ended"));
+// A site's change waits for a decision, whether or not its alarm has ended.
+export function stateOf({ active, status }) {
+  if (active) return badge("bad", "active");
+  return status ? badge(status === "open" ? "warning" : "", status) : badge("", "ended");
+}
 
 function alarmRow(model, mark, chosen, now) {
+  const where = mark.landmark ?? (mark.status ? "At no landmark" : "Whole model");
   const lines = [
-    html("span", { class: "line" }, userName(mark.landmark ?? "Whole model"), stateOf(mark)),
-    html("small", KINDS[mark.signal]),
+    html("span", { class: "line" }, userName(where), stateOf(mark)),
+    html("small", KINDS[mark.symptom] ?? KINDS[mark.signal]),
     html("small", listed(mark.time != null && ago(mark.time, now), `bag ${whole(mark.bag)}`)),
   ];
   const opener = link({ model: model.name, alarm: mark.id }, mark.id === chosen, lines);

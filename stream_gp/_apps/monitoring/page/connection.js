@@ -1,15 +1,18 @@
 // Asks the worker for its status, and knows how old the last answer is.
+import { authorization } from "./access.js";
 import { query } from "./address.js";
 
 const STALE_SECONDS = 5; // the worker may repeat an answer for three
 const TIMEOUT_MS = 8000; // a frozen worker accepts the connection, and then says nothing
 
-export async function ask(path, values) {
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const response = await fetch(`${path}?${query(values)}`, { signal });
-  if (!response.ok) throw new Error(`the worker answered ${response.status}`);
-  return response.json();
+export async function request(path, values, patience = TIMEOUT_MS) {
+  const options = { headers: authorization(), signal: AbortSignal.timeout(patience) };
+  const response = await fetch(`${path}?${query(values)}`, options);
+  if (!response.ok) throw new Error(await response.text());
+  return response;
 }
+
+export const ask = async (path, values) => (await request(path, values)).json();
 
 export class Connection {
   status = null; // the last answer

@@ -21,6 +21,16 @@ export const svg = (tag, ...content) => build("http://www.w3.org/2000/svg", tag,
 export const userName = (text) => html("bdi", { class: "name", title: text }, text);
 export const badge = (tone, text) => html("span", { class: `badge ${tone}` }, text);
 
+// Sets a menu. A value that it lacks, as from an old link, gives its first.
+export function choose(id, value) {
+  const menu = byId(id);
+  const index = Math.max(
+    0,
+    [...menu.options].findIndex((option) => option.value === value),
+  );
+  if (menu.selectedIndex !== index) menu.selectedIndex = index;
+}
+
 // Makes an element's content equal to `children` by editing the nodes that are there, so that the
 // focus, a selection, a scroll position and a click in progress all survive a refresh.
 export function fill(id, ...children) {

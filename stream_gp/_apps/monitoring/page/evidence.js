@@ -1,4 +1,5 @@
 // The chosen alarm, with the place before and after.
+import { button } from "./actions.js";
 import { link } from "./address.js";
 import { stateOf } from "./alarms.js";
 import { ask } from "./connection.js";
@@ -17,7 +18,7 @@ const HEIGHT = 340;
 const GAP = 10;
 const SCALE_BAR = 14;
 
-// The evidence is fetched once, so it holds still, and stays after the worker has let it go.
+// The evidence is fetched once, so it holds still.
 let opened = {};
 
 export async function openAlarm({ model, alarm }) {
@@ -64,24 +65,37 @@ function absence(model, chosen) {
   ];
 }
 
-function account(model, { alarm, evidence, mistakes }) {
+function decision({ status }, mayEdit) {
+  const help = "Accepting puts the change in the exported map. Tracking adapts either way.";
+  const buttons = [button("accept", "Accept"), button("dismiss", "Dismiss"), html("small", help)];
+  return mayEdit && status === "open" && html("div", { class: "buttons" }, buttons);
+}
+
+function account(model, mark, answer, mayEdit) {
   const facts = listed(
-    alarm.time != null && moment(alarm.time),
-    `bag ${whole(alarm.bag)}`,
-    alarm.robot != null && `seen by ${alarm.robot}`,
+    mark.time != null && moment(mark.time),
+    `bag ${whole(mark.bag)}`,
+    mark.robot != null && `seen by ${mark.robot}`,
     "share this page's address to show it",
   );
   return [
-    titled(model, sentence(alarm.text), stateOf(model.marks.find(({ id }) => id === alarm.id))),
+    titled(model, sentence(mark.text), stateOf(mark)),
     html("small", facts),
-    mistakes && rates(mistakes),
-    !evidence && html("p", "No bags are kept for this alarm."),
+    answer?.mistakes && rates(answer.mistakes),
+    !answer && html("p", "The worker has not sent this alarm's evidence. It will be asked again."),
+    answer && !answer.evidence && html("p", "No bags are kept for this alarm."),
+    decision(mark, mayEdit),
   ];
 }
 
-export function showEvidence(model, chosen) {
-  const { answer } = opened.model === model.name && opened.alarm === chosen ? opened : {};
-  byId("evidence").hidden = !answer;
-  fill("evidence-heading", answer?.alarm ? account(model, answer) : absence(model, chosen));
+export function showEvidence(model, chosen, mayEdit) {
+  const mark = model.marks.find(({ id }) => id === chosen);
+  const held = opened.model === model.name && opened.alarm === chosen && opened.answer?.alarm;
+  // After a reset, the same address may come to stand for another alarm.
+  const isCurrent = held && mark && held.bag === mark.bag && held.time === mark.time;
+  if (held && !isCurrent) opened = {};
+  const answer = isCurrent ? opened.answer : null;
+  byId("evidence").hidden = !chosen;
+  fill("evidence-heading", mark ? account(model, mark, answer, mayEdit) : absence(model, chosen));
   fill("evidence-drawings", answer?.evidence && panels(answer.evidence));
 }

@@ -47,16 +47,11 @@ function fromLabels(model) {
 }
 
 function fromBags(model) {
-  const { placed, lost } = model.robots ?? {};
   return [
     ["Match rate", percent(model.match_rate), "bags that named a landmark"],
     ["Contested", percent(model.violation_rate), "claimed by two landmarks"],
-    model.robots
-      ? [
-          "Robots placed",
-          `${whole(placed)} of ${whole(placed + lost)}`,
-          `${whole(lost)} lost at present`,
-        ]
+    model.tracked
+      ? ["Size", percent(model.fill), "of the limit on a site's map"]
       : ["Novelty", decimal(model.novelty), "0 is familiar, 1 is new"],
   ];
 }

@@ -6,6 +6,7 @@ export const whole = (value) => value.toLocaleString("en");
 export const count = (value, noun) => `${whole(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (value) => (value == null ? NONE : `${(100 * value).toFixed(1)}%`);
 export const decimal = (value) => (value == null ? NONE : value.toFixed(2));
+export const metres = (value) => `${value.toFixed(value < 10 ? 2 : 0)}\u00a0m`;
 export const sentence = (text) => text[0].toUpperCase() + text.slice(1);
 export const listed = (...parts) => parts.filter(Boolean).join(" · ");
 

@@ -1,11 +1,9 @@
-// The tables of a model's landmarks and robots.
+// The table of a model's landmarks.
 import { link } from "./address.js";
-import { badge, byId, fill, html, userName } from "./dom.js";
+import { badge, fill, html, userName } from "./dom.js";
 import { coverage } from "./figures.js";
-import { NONE, decimal, duration, percent, whole } from "./format.js";
+import { NONE, decimal, percent, whole } from "./format.js";
 import { SteadyList } from "./steady.js";
-
-const SILENT_SECONDS = 10; // of the other robots' scans
 
 const list = new SteadyList("landmarks", (row) => row.label);
 
@@ -24,8 +22,9 @@ function columnsOf(model) {
 function nameCell(model, row, chosen) {
   const alarm = model.marks.find(({ id }) => id === row.alarm);
   const word = alarm?.signal === "change" ? "changed" : "alarm";
-  // A landmark that has changed opens to its before and after.
-  const subject = { model: model.name, landmark: row.label, alarm: alarm?.evidence && alarm.id };
+  // A landmark with an alarm opens to its before and after, unless a site has dealt with it.
+  const opens = alarm?.evidence && (!model.tracked || alarm.status === "open");
+  const subject = { model: model.name, landmark: row.label, alarm: opens && alarm.id };
   const state = alarm && (alarm.active ? badge("bad", word) : badge("", `${word} earlier`));
   const opener = link(subject, row.label === chosen, userName(row.label), state);
   return html("th", { scope: "row" }, opener);
@@ -38,7 +37,7 @@ export function showLandmarks(model, chosen, now) {
   const tableRow = (row) =>
     html("tr", { "data-key": row.label }, nameCell(model, row, chosen), cells(row));
   const rows = list.arrange(model.landmarks, model.name).map(tableRow);
-  const none = html("td", { class: "note", colspan: 6 }, "No label has named a landmark yet.");
+  const none = html("td", { class: "note", colspan: 6 }, "There is no landmark yet.");
   const headers = [["Name"], ...columns].map(([title]) => html("th", { scope: "col" }, title));
   fill("landmark-columns", html("tr", headers));
   fill("landmarks", rows.length ? rows : html("tr", none));
@@ -47,20 +46,4 @@ export function showLandmarks(model, chosen, now) {
     coverage("label", model.recent_labels, model.label_at, now),
     `. Match rates cover the last ${whole(model.recent_bags)} bags.`,
   );
-}
-
-function robotRow({ name, placed, landmark }, silence) {
-  const place = html("small", { class: "name" }, `at ${landmark ?? "no landmark"}`);
-  const states = [
-    placed ? place : badge("warning", "lost"),
-    silence > SILENT_SECONDS && badge("warning", `silent ${duration(silence)}`),
-  ];
-  return html("li", { class: "line", "data-key": name }, userName(name), states);
-}
-
-export function showRobots(model) {
-  const silences = new Map(model?.robot_silences);
-  const rows = (model?.plan?.robots ?? []).map((each) => robotRow(each, silences.get(each.name)));
-  byId("robots-card").hidden = !rows.length;
-  fill("robots", rows);
 }

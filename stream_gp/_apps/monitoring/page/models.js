@@ -1,6 +1,6 @@
 // The list of models. The worker sorts and searches it, and sends one page at a time.
 import { amend, choices, link } from "./address.js";
-import { badge, byId, fill, html, userName } from "./dom.js";
+import { badge, byId, choose, fill, html, userName } from "./dom.js";
 import { count, duration, listed, newest, percent, whole } from "./format.js";
 import { SteadyList } from "./steady.js";
 
@@ -17,24 +17,24 @@ export function listQuery() {
 }
 
 export function listenToList(refresh) {
-  const choose = (changes) => {
+  const narrow = (changes) => {
     amend(changes);
     byId("models").scrollTop = 0;
     refresh();
   };
   const turn = (step) => (event) => {
     if (event.target.ariaDisabled === "true") return;
-    choose({ offset: Math.max(0, (Number(choices().offset) || 0) + step) });
+    narrow({ offset: Math.max(0, (Number(choices().offset) || 0) + step) });
   };
-  byId("search").oninput = (event) => choose({ search: event.target.value, offset: 0 });
-  byId("sort").onchange = (event) => choose({ sort: event.target.value, offset: 0 });
+  byId("search").oninput = (event) => narrow({ search: event.target.value, offset: 0 });
+  byId("sort").onchange = (event) => narrow({ sort: event.target.value, offset: 0 });
   byId("previous").onclick = turn(-PAGE);
   byId("next").onclick = turn(PAGE);
 }
 
 export function showControls() {
   byId("search").value = choices().search ?? "";
-  byId("sort").value = choices().sort ?? "alarm";
+  choose("sort", choices().sort);
 }
 
 export function modelBadges({ alarm, bag_at: bagAt }, now) {

@@ -1,125 +1,162 @@
-// A tracked site's floor plan: its walls, landmarks, changes and robots, to equal scale.
-import { addressOf } from "./address.js";
-import { fill, html, svg } from "./dom.js";
-import {
-  CHARACTER,
-  SteadyBounds,
-  dots,
-  drawing,
-  equalScale,
-  legend,
-  path,
-  scaleBar,
-  sizeOf,
-} from "./drawing.js";
-import { listed, newest } from "./format.js";
+// A tracked site's floor plan, which can be panned and zoomed, and follows the chosen robot.
+import { LEGEND, icon } from "./conditions.js";
+import { byId, fill, html, svg } from "./dom.js";
+import { legend, scaleBar, sizeOf } from "./drawing.js";
+import { editor } from "./editor.js";
+import { Floor } from "./floor.js";
+import { listed, newest, percent } from "./format.js";
+import { changes, namesAndRobots, regions } from "./marks.js";
+import { ARROWS, Viewport, ZOOM, listenToGestures } from "./viewport.js";
 
-const HUES = 8; // as many as drawings.css defines
-const LONGEST_LABEL = 18; // characters
-const LINE = 15; // the height of a label, in pixels
-const RING = 12; // the radius of a change's mark, in pixels
-const OVERLAP = 0.2; // pixels, so that rounding leaves no seam between a region's strips
-const SHIFTS = { place: [0, 1, -1, 2, -2], driver: [-1.15, 1.15] }; // lines at which a label may go
 const SURROUNDINGS = 5; // metres shown round a chosen landmark
-const LEGEND = [
-  ["wall", "linked scans"],
-  ["region hue-0", "landmark"],
-  ["robot", "robot and its scan"],
-  ["lost", "lost robot"],
-  ["changed", "change"],
-  ["ended", "change taken in"],
-];
+const AROUND_A_ROBOT = 40; // metres across the plan, at most, when a robot is chosen from a list
+const NUDGE = 4; // pixels by which an arrow key moves a handle
+const NONE = [];
 
-const steady = new SteadyBounds();
+export const floor = new Floor();
+export const view = new Viewport();
 
-function region({ label, strips }, number, cell, scale) {
-  const d = strips.map(([x, y, length]) => {
-    const [corner] = path([[x, y + cell]], scale);
-    const [across, down] = [length, cell].map((metres) =>
-      (metres * scale.pixels + OVERLAP).toFixed(1),
-    );
-    return `M${corner}h${across}v${down}h-${across}z`;
-  });
-  return svg(
-    "path",
-    { "data-key": label, class: `region hue-${number % HUES}`, d: d.join("") },
-    svg("title", label),
+let shown = null; // the model, and what is chosen in it
+let aim = "site"; // what the view keeps to: the site, the landmark, the robot, or nothing
+let zoomIn = false; // on the chosen robot, once it has a position
+let tapped = false; // the choice was made on the plan, so it is in view already
+let built = []; // what the regions were last made of
+let frame = null;
+
+export const isFollowing = () => aim === "robot";
+
+export function aimAt(subject) {
+  [aim, zoomIn] = [subject, true];
+  redraw();
+}
+
+function siteBounds({ fleet }) {
+  const points = [...(floor.plan?.bounds ?? []), ...fleet.map(({ pose }) => pose).filter(Boolean)];
+  const corner = (pick) => [0, 1].map((axis) => pick(...points.map((point) => point[axis])));
+  return points.length ? [corner(Math.min), corner(Math.max)] : null;
+}
+
+function keepAim({ model, robot, landmark }) {
+  const pose = aim === "robot" && model.fleet.find(({ name }) => name === robot)?.pose;
+  const region = aim === "landmark" && floor.landmark(landmark);
+  const bounds = aim && siteBounds(model);
+  if (pose) {
+    if (zoomIn) view.pixels = Math.max(view.pixels, view.size[0] / AROUND_A_ROBOT);
+    [view.centre, zoomIn] = [pose.slice(0, 2), false];
+  } else if (region) view.fit(region.bounds, SURROUNDINGS);
+  else if (bounds) view.fit(bounds, 1);
+}
+
+function drawRegions({ model, landmark }) {
+  const origin = floor.plan?.bounds[0] ?? [0, 0];
+  const inputs = [floor.plan, landmark, location.hash];
+  if (inputs.some((input, i) => input !== built[i]))
+    fill("regions", regions(model.name, floor.plan?.landmarks ?? NONE, landmark, origin));
+  built = inputs;
+  const placing = `translate(${view.toScreen(origin)}) scale(${view.pixels} ${-view.pixels})`;
+  byId("regions").setAttribute("transform", placing);
+}
+
+function draw() {
+  frame = null;
+  if (!shown || !byId("plan").clientWidth) return;
+  view.size = sizeOf("plan");
+  if (!editor.draft) keepAim(shown); // the plan holds still under a drawing hand
+  const { model } = shown;
+  const scans = model.fleet.filter(({ silent }) => !silent).flatMap(({ scan }) => scan);
+  floor.paint(byId("ground"), view, scans);
+  drawRegions(shown);
+  const { labels, robots } = namesAndRobots(model, floor.plan?.landmarks ?? NONE, shown, view);
+  const [x, y] = view.toScreen(view.centre);
+  fill("labels", labels);
+  fill("changes", changes(model, view));
+  fill("marks", robots);
+  fill("sketch", editor.draft?.draw(view));
+  fill(
+    "scale",
+    scaleBar(view, view.size, "m"),
+    svg("path", { id: "sight", d: `M${x - 8} ${y}h16m-8 -8v16` }),
   );
+  byId("plan").classList.toggle("drawing-on", Boolean(editor.draft));
 }
 
-function robot({ name, x, y, heading, placed }, scale) {
-  const transform = `translate(${scale([x, y])}) rotate(${(-180 * heading) / Math.PI})`;
-  const shape = { "data-key": name, class: placed ? "robot" : "robot lost", transform };
-  return svg("path", { ...shape, d: "M10 0L-7 7L-3 0L-7 -7z" }, svg("title", name));
+export function redraw() {
+  frame ??= requestAnimationFrame(draw);
 }
 
-function change({ id, x, y }, model, scale) {
-  const mark = model.marks.find((candidate) => candidate.id === id);
-  const [cx, cy] = scale([x, y]);
-  return (
-    mark &&
-    svg(
-      "a",
-      { "data-key": id, href: addressOf({ model: model.name, alarm: id }) },
-      svg("circle", { class: mark.active ? "changed" : "changed ended", cx, cy, r: RING }),
-      svg("title", mark.text),
-    )
+export function showPlan(model, { robot, landmark }, now) {
+  if (model.name !== shown?.model.name || robot !== shown.robot || landmark !== shown.landmark) {
+    if (robot) aim = "robot";
+    else if (tapped) aim = aim === "site" ? aim : null;
+    else aim = landmark ? "landmark" : "site";
+    [zoomIn, tapped] = [!tapped, false];
+  }
+  shown = { model, robot, landmark };
+  draw();
+  const lacking = model.fleet.filter(({ pose }) => !pose).length;
+  const facts = listed(
+    newest("scan", model.bag_at, model.bags, now),
+    lacking && `${lacking} with no position`,
+    model.fill > 0.5 && `${percent(model.fill)} of a site's limit is used`,
   );
+  fill("plan-caption", facts);
+  const looks = Object.entries(LEGEND).map(([look, text]) =>
+    html("li", { class: "look" }, icon(look), text),
+  );
+  const layers = [
+    floor.plan?.map && ["map", "imported map"],
+    ["wall", "seen now"],
+    ["scan", "newest scan"],
+    ["region hue-0", "landmark"],
+    ["changed", "open change"],
+  ];
+  fill("plan-legend", looks, legend(layers.filter(Boolean)));
 }
 
-// A label that finds no room is left out.
-function labels(wanted, obstacles, [width, height]) {
-  const taken = obstacles.map(([x, y]) => ({ x, y, half: RING }));
-  return wanted.map(([role, name, [atX, atY]]) => {
-    const letters = [...name];
-    const text =
-      letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL).join("")}…` : name;
-    const half = (CHARACTER * text.length) / 2;
-    const x = Math.min(Math.max(atX, half), width - half);
-    const free = (y) =>
-      taken.every(
-        (other) => Math.abs(other.x - x) > other.half + half || Math.abs(other.y - y) >= LINE,
-      );
-    const y = SHIFTS[role].map((lines) => atY + lines * LINE).find(free);
-    if (y === undefined || atX < 0 || atX > width || y < 0 || y > height) return null;
-    taken.push({ x, y, half });
-    return svg("text", { class: `label ${role}`, x, y: y + 4 }, text);
+function onKey({ key, target, shiftKey }) {
+  const { draft } = editor;
+  const { handle } = target.dataset;
+  const step = ((shiftKey ? 5 : 1) * NUDGE) / view.pixels;
+  if (key === "0") byId("zoom-all").click();
+  if (handle && key in ARROWS) draft.grab(handle, view)(ARROWS[key].map((way) => way * step));
+  else if (handle && (key === "Delete" || key === "Backspace")) {
+    draft.remove(handle);
+    byId("plan").focus();
+  } else if (draft && key === "Enter") draft.tap(view.centre);
+  else return false;
+  return true;
+}
+
+export function listenToPlan(show) {
+  const moved = (panned) => {
+    // Zooming goes on following a robot, but panning lets go of it.
+    if (panned || aim !== "robot") aim = null;
+    editor.showNumbers();
+    redraw();
+  };
+  const handleOf = (target) => target.closest("[data-handle]")?.dataset.handle;
+  listenToGestures(byId("plan"), view, {
+    grab: (target) => handleOf(target) && editor.draft.grab(handleOf(target), view),
+    key: onKey,
+    moved,
+    tap: (point, event) => {
+      tapped = !editor.draft && Boolean(event.target.closest("a"));
+      if (!editor.draft) return;
+      if (!handleOf(event.target)) editor.draft.tap(point);
+      else if (event.detail === 2) editor.draft.remove(handleOf(event.target));
+      moved(false);
+    },
   });
-}
-
-function boundsRound({ bounds: [low, high] }) {
-  return [low.map((value) => value - SURROUNDINGS), high.map((value) => value + SURROUNDINGS)];
-}
-
-export function showPlan(model, chosen, now) {
-  const { walls, cell, landmarks, robots, changes } = model.plan;
-  const focus = landmarks.find(({ label }) => label === chosen);
-  const size = sizeOf("drawing");
-  const bounds = focus ? boundsRound(focus) : model.plan.bounds;
-  const scale = equalScale(steady.around(bounds, JSON.stringify([model.name, chosen])), size);
-  const names = [
-    ...[focus, ...landmarks.filter((other) => other !== focus)]
-      .filter(Boolean)
-      .map(({ label, centre }) => ["place", label, scale(centre)]),
-    ...robots.map(({ name, x, y }) => ["driver", name, scale([x, y])]),
-  ];
-  const scans = robots.flatMap(({ scan }) => scan);
-  const rings = changes.map(({ x, y }) => scale([x, y]));
-  const layers = Object.entries({
-    regions: landmarks.map((landmark, number) => region(landmark, number, cell, scale)),
-    scans: [dots("wall", walls, scale), dots("scan", scans, scale)],
-    changes: changes.map((at) => change(at, model, scale)),
-    labels: labels(names, rings, size),
-    robots: robots.map((mark) => robot(mark, scale)),
-  }).map(([role, shapes]) => svg("g", { class: role, "data-key": role }, shapes));
-  fill("drawing", drawing(size, "Floor plan", layers, scaleBar(scale, size, "m")));
-  fill("drawing-legend", legend(LEGEND));
-  return [
-    focus ? ["Floor plan round ", html("bdi", chosen)] : "Floor plan",
-    listed(
-      "To equal scale",
-      newest("scan", model.plan.scan_at, model.bags, now),
-      chosen && !focus && "the chosen landmark has no region on it",
-    ),
-  ];
+  const zoom = (factor) => () => {
+    view.zoom(factor);
+    moved(false);
+  };
+  byId("zoom-in").onclick = zoom(ZOOM);
+  byId("zoom-out").onclick = zoom(1 / ZOOM);
+  byId("zoom-all").onclick = () => {
+    const bounds = siteBounds(shown.model);
+    if (bounds) view.fit(bounds, 1);
+    aimAt("site");
+    show();
+  };
 }

@@ -12,8 +12,9 @@ const PHASES = {
 };
 
 // The state in a word, its tone, and a sentence about it.
-function describe(connection, paused) {
+function describe(connection, paused, shut) {
   const { status, age } = connection;
+  if (shut) return ["signed out", "bad", "This page needs the operator's token. Sign in."];
   if (!status) {
     return connection.stale
       ? ["no answer", "bad", "The worker does not answer."]
@@ -42,8 +43,8 @@ function describe(connection, paused) {
   return status.ready ? ["ready", "good", facts] : ["not ready", "warning", facts];
 }
 
-export function showState(connection, paused) {
-  const [word, tone, text] = describe(connection, paused);
+export function showState(connection, paused, shut) {
+  const [word, tone, text] = describe(connection, paused, shut);
   fill("state", word);
   fill("summary", text);
   byId("summary").title = text;
