@@ -49,13 +49,13 @@ tests:
     input_series:
       - {series: 'stream_gp_landmark_recall{model="a",landmark="dock"}', values: 0.95x30 0.3x5}
       - {series: 'stream_gp_landmark_recall{model="a",landmark="hall"}', values: 0.3x36}
-      - {series: 'stream_gp_match_rate{model="a"}', values: 0.4x30 0.01x5}
-      - {series: 'stream_gp_match_rate{model="b"}', values: 0x36}
-      - {series: 'stream_gp_landmark_match_rate{model="a",landmark="dock"}', values: 0.1x30 0x5}
-      - {series: 'stream_gp_landmark_match_rate{model="a",landmark="hall"}', values: 0x9 0.1x20 0x5}
+      - {series: 'stream_gp_match_rate{model="a"}', values: 0.4x30 0.01x20}
+      - {series: 'stream_gp_match_rate{model="b"}', values: 0x51}
+      - {series: 'stream_gp_landmark_match_rate{model="a",landmark="dock"}', values: 0.1x30 0x20}
+      - {series: 'stream_gp_landmark_match_rate{model="a",landmark="hall"}', values: 0x9 0.1x20 0x20}
     alert_rule_test:
       - alertname: StreamGPLandmarkVanished
-        eval_time: 32m
+        eval_time: 47m
         exp_alerts:
           - exp_labels: {severity: warning, model: a, landmark: dock}
             exp_annotations: {summary: a has all but stopped matching dock.}
@@ -67,10 +67,123 @@ tests:
           - exp_labels: {severity: warning, model: a, landmark: dock}
             exp_annotations: {summary: a now misses dock more often than not.}
       - alertname: StreamGPMatchesStopped
-        eval_time: 32m
+        eval_time: 47m
         exp_alerts:
           - exp_labels: {severity: warning, model: a}
             exp_annotations: {summary: a matches under a tenth as often as in the last hour.}
+
+  - name: a healthy robot that is away from landmarks is silent
+    interval: 1m
+    input_series:
+      - {series: 'stream_gp_match_rate{model="brief"}', values: 0.4x30 0x4 0.4x20}
+      - {series: 'stream_gp_match_rate{model="tracked"}', values: 0.4x30 0x25}
+      - {series: 'stream_gp_match_rate{model="labelled"}', values: 0.4x30 0x25}
+      - {series: 'stream_gp_landmark_match_rate{model="brief",landmark="dock"}', values: 0.4x30 0x4 0.4x20}
+      - {series: 'stream_gp_landmark_match_rate{model="tracked",landmark="dock"}', values: 0.4x30 0x25}
+      - {series: 'stream_gp_landmark_match_rate{model="labelled",landmark="dock"}', values: 0.4x30 0x25}
+      - {series: 'stream_gp_robots{model="tracked",state="placed"}', values: 1x55}
+      - {series: 'stream_gp_labels_total{model="labelled"}', values: 0+900x55}
+      - {series: 'stream_gp_mistakes_total{model="labelled",kind="missed_match"}', values: 0x55}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing",model!=""}[1h])', eval_time: 55m}
+
+  - name: labels that all come too late fire, and a few do not
+    interval: 1m
+    input_series:
+      - {series: 'stream_gp_labels_total{model="a"}', values: 0x5}
+      - {series: 'stream_gp_late_labels_total{model="a"}', values: 0+900x5}
+      - {series: 'stream_gp_labels_total{model="b"}', values: 0+900x5}
+      - {series: 'stream_gp_late_labels_total{model="b"}', values: 0+9x5}
+    alert_rule_test:
+      - alertname: StreamGPLabelsLate
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: a}
+            exp_annotations:
+              summary: >-
+                Labels for a come after their bags have gone, and teach nothing.
+                Send them sooner, or raise --window.
+
+  - name: a robot's lasting trouble fires under its name, and a passing one does not
+    interval: 1m
+    input_series:
+      - {series: 'stream_gp_robot_trouble{model="a",robot="r1",trouble="lost"}', values: 1x9}
+      - {series: 'stream_gp_robot_trouble{model="a",robot="r2",trouble="lost"}', values: _ _ 1 1 stale}
+      - {series: 'stream_gp_robot_trouble{model="a",robot="r3",trouble="scanner_blind"}', values: 1x9}
+      - {series: 'stream_gp_robot_trouble{model="a",robot="r4",trouble="silent"}', values: 1 1 stale}
+      - {series: 'stream_gp_robot_trouble{model="a",robot="r4",trouble="gone"}', values: _ _ 1 1 1 stale}
+      - {series: 'stream_gp_robot_trouble{model="a",robot="r5",trouble="mislocalised"}', values: _ _ _ 1 stale}
+    alert_rule_test:
+      - alertname: StreamGPRobotLost
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: a, robot: r1}
+            exp_annotations:
+              summary: >-
+                r1 cannot be placed in a.
+                Drive it through known ground, or give it a hint on the status page.
+      - alertname: StreamGPRobotFaulty
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: a, robot: r3, trouble: scanner_blind}
+            exp_annotations:
+              summary: r3 of a has the fault scanner_blind. The status page says what to do.
+      - alertname: StreamGPRobotSilent
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: a, robot: r4}
+            exp_annotations:
+              summary: r4 of a sends no scans. If it has left for good, dismiss it on the status page.
+      - {alertname: StreamGPRobotSilent, eval_time: 6m}
+      - alertname: StreamGPRobotMislocalised
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, model: a, robot: r5}
+            exp_annotations: {summary: r5 of a is not where its own localiser says.}
+      - {alertname: StreamGPRobotMislocalised, eval_time: 6m}
+
+  - name: a fleet is lost if no robot that still sends is placed
+    interval: 1m
+    input_series:
+      - {series: 'stream_gp_robots{model="all",state="placed"}', values: 0x5}
+      - {series: 'stream_gp_robots{model="all",state="tentative"}', values: 3 0 3 0 3 0}
+      - {series: 'stream_gp_robots{model="all",state="lost"}', values: 0 3 0 3 0 3}
+      - {series: 'stream_gp_robots{model="some",state="placed"}', values: 1x5}
+      - {series: 'stream_gp_robots{model="some",state="lost"}', values: 2x5}
+      - {series: 'stream_gp_troubled_robots{model="some",trouble="lost"}', values: 1x5}
+      - {series: 'stream_gp_troubled_robots{model="some",trouble="silent"}', values: 1x5}
+      - {series: 'stream_gp_robots{model="rest",state="placed"}', values: 1x5}
+      - {series: 'stream_gp_robots{model="rest",state="lost"}', values: 2x5}
+      - {series: 'stream_gp_troubled_robots{model="rest",trouble="lost"}', values: 2x5}
+      - {series: 'stream_gp_troubled_robots{model="rest",trouble="silent"}', values: 1x5}
+      - {series: 'stream_gp_robots{model="empty",state="placed"}', values: 0x5}
+      - {series: 'stream_gp_robots{model="empty",state="lost"}', values: 0x5}
+    alert_rule_test:
+      - alertname: StreamGPFleetLost
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, model: all}
+            exp_annotations: {summary: "No robot can be placed in all. Is it the right site for them?"}
+          - exp_labels: {severity: critical, model: rest}
+            exp_annotations: {summary: "No robot can be placed in rest. Is it the right site for them?"}
+
+  - name: a site warns as it nears its limit, and is critical there
+    interval: 1m
+    input_series:
+      - {series: 'stream_gp_site_fill_ratio{model="a"}', values: 0.5x9}
+      - {series: 'stream_gp_site_fill_ratio{model="b"}', values: 0.9x9}
+      - {series: 'stream_gp_site_fill_ratio{model="c"}', values: 1x9}
+    alert_rule_test:
+      - alertname: StreamGPSiteNearlyFull
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, model: b}
+            exp_annotations: {summary: b has used 90% of a site's limit.}
+      - alertname: StreamGPSiteFull
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, model: c}
+            exp_annotations: {summary: "c is full, and maps no new ground. Split it between two keys."}
 
   - name: lasting trouble fires, and slight or brief trouble does not
     interval: 1m
@@ -178,6 +291,10 @@ tests:
     interval: 1m
     input_series:
       - {series: 'stream_gp_kafka_up{instance="1"}', values: 1 0 1 0 0 0}
+      - {series: 'stream_gp_events_topic_up{instance="1"}', values: 0x5}
+      - {series: 'stream_gp_events_topic_up{instance="2"}', values: 0x5}
+      - {series: 'stream_gp_ready{instance="1"}', values: 1x5}
+      - {series: 'stream_gp_ready{instance="2"}', values: 0x5}
       - {series: 'stream_gp_healthy{instance="2"}', values: 1 1 1 0 0 0}
       - {series: 'stream_gp_memory_pressure{instance="1"}', values: 0 0 1 0 0 0}
       - {series: 'stream_gp_memory_pressure{instance="2"}', values: 0 1 2 3 3 3}
@@ -188,6 +305,12 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: "1"}
             exp_annotations: {summary: A worker cannot reach Kafka. Its log says why.}
+      - alertname: StreamGPEventsUnpublished
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: "1"}
+            exp_annotations:
+              summary: A worker cannot use the events topic, so its sites' events are lost. Its log says why.
       - alertname: StreamGPStuck
         eval_time: 5m
         exp_alerts:
@@ -205,7 +328,7 @@ tests:
           - exp_labels: {severity: critical, instance: "2"}
             exp_annotations:
               summary: >-
-                A worker refuses new keys, and has stopped learning. Raise --max-memory-mb, or add
+                A worker refuses new keys, and has stopped growing its models. Raise --max-memory-mb, or add
                 workers.
 
   - name: each landmark whose surroundings changed has its own alert

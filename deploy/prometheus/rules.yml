@@ -62,14 +62,19 @@ groups:
         annotations:
           summary: "{{ $labels.model }} now misses {{ $labels.landmark }} more often than not."
 
-      # This one needs no labels: a landmark that has changed stops being matched.
+      # This and StreamGPMatchesStopped need no labels, but cannot tell a robot that is elsewhere
+      # from one that fails to match. So they wait, heed labels that say all is well, and leave out
+      # tracked sites, which know where their robots are.
       - alert: StreamGPLandmarkVanished
         expr: >-
           max by (job, namespace, topic, group, model, landmark) (stream_gp_landmark_match_rate)
           < 0.5 * max by (job, namespace, topic, group, model, landmark) (
-            quantile_over_time(0.1, stream_gp_landmark_match_rate[1h] offset 1m)
+            quantile_over_time(0.1, stream_gp_landmark_match_rate[1h] offset 20m)
           )
-        for: 20s
+          unless on (job, namespace, topic, group, model) (
+            stream_gp_robots or group_model:stream_gp_mistakes_per_label:ratio_rate5m < 0.02
+          )
+        for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.model }} has all but stopped matching {{ $labels.landmark }}."
@@ -88,7 +93,10 @@ groups:
         expr: >-
           max by (job, namespace, topic, group, model) (stream_gp_match_rate)
           < 0.1 * max by (job, namespace, topic, group, model) (avg_over_time(stream_gp_match_rate[1h]))
-        for: 30s
+          unless on (job, namespace, topic, group, model) (
+            stream_gp_robots or group_model:stream_gp_mistakes_per_label:ratio_rate5m < 0.02
+          )
+        for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.model }} matches under a tenth as often as in the last hour."
@@ -102,6 +110,17 @@ groups:
         annotations:
           summary: "Labels for {{ $labels.model }} find no bag. Check their ids, and --window."
 
+      - alert: StreamGPLabelsLate
+        expr: >-
+          sum by (job, namespace, topic, group, model) (rate(stream_gp_late_labels_total[5m]))
+          > 0.1 * group_model:stream_gp_labels:rate5m
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Labels for {{ $labels.model }} come after their bags have gone, and teach nothing.
+            Send them sooner, or raise --window.
+
       - alert: StreamGPSplitModel
         expr: >-
           count by (job, namespace, topic, group, model) (stream_gp_cumulative_mistakes) > 1
@@ -110,6 +129,78 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: One key reaches several partitions, so each of its models sees only part of it.
+
+  # A site names at most ten robots for each trouble. stream_gp_troubled_robots counts them all.
+  - name: stream-gp-sites
+    rules:
+      - alert: StreamGPRobotLost
+        expr: max by (job, namespace, topic, group, model, robot) (stream_gp_robot_trouble{trouble="lost"})
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.robot }} cannot be placed in {{ $labels.model }}.
+            Drive it through known ground, or give it a hint on the status page.
+
+      # A silent robot keeps its last state, so the second half does not count it as placed.
+      - alert: StreamGPFleetLost
+        expr: >-
+          max by (job, namespace, topic, group, model) (stream_gp_robots{state!="placed"}) > 0
+          and max by (job, namespace, topic, group, model) (stream_gp_robots{state="placed"}) == 0
+          or max by (job, namespace, topic, group, model) (stream_gp_troubled_robots{trouble="lost"}) > 0
+          and sum by (job, namespace, topic, group, model) (stream_gp_troubled_robots{trouble=~"lost|silent"})
+          >= sum by (job, namespace, topic, group, model) (stream_gp_robots)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No robot can be placed in {{ $labels.model }}. Is it the right site for them?"
+
+      - alert: StreamGPRobotFaulty
+        expr: >-
+          max by (job, namespace, topic, group, model, robot, trouble) (
+            stream_gp_robot_trouble{trouble!~"lost|silent|gone|mislocalised"}
+          )
+        for: 30s
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.robot }} of {{ $labels.model }} has the fault {{ $labels.trouble }}.
+            The status page says what to do.
+
+      - alert: StreamGPRobotSilent
+        expr: >-
+          max by (job, namespace, topic, group, model, robot) (
+            stream_gp_robot_trouble{trouble=~"silent|gone"}
+          )
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.robot }} of {{ $labels.model }} sends no scans.
+            If it has left for good, dismiss it on the status page.
+
+      # The site has waited for several scans already, and the robot acts on its wrong pose.
+      - alert: StreamGPRobotMislocalised
+        expr: >-
+          max by (job, namespace, topic, group, model, robot) (
+            max_over_time(stream_gp_robot_trouble{trouble="mislocalised"}[1m])
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.robot }} of {{ $labels.model }} is not where its own localiser says."
+
+      - alert: StreamGPSiteNearlyFull
+        expr: max by (job, namespace, topic, group, model) (stream_gp_site_fill_ratio) > 0.8 < 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.model }} has used {{ $value | humanizePercentage }} of a site's limit."
+
+      - alert: StreamGPSiteFull
+        expr: max by (job, namespace, topic, group, model) (stream_gp_site_fill_ratio) >= 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.model }} is full, and maps no new ground. Split it between two keys."
 
   - name: stream-gp-workers
     rules:
@@ -141,6 +232,13 @@ groups:
         annotations:
           summary: A worker can reach Kafka, but makes no progress.
 
+      - alert: StreamGPEventsUnpublished
+        expr: stream_gp_events_topic_up == 0 and stream_gp_ready == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A worker cannot use the events topic, so its sites' events are lost. Its log says why.
+
       - alert: StreamGPPartitionsUnserved
         expr: >-
           max by (job, namespace, topic, group) (stream_gp_topic_partitions)
@@ -161,7 +259,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: >-
-            A worker refuses new keys{{ if gt $value 2.0 }}, and has stopped learning{{ end }}.
+            A worker refuses new keys{{ if gt $value 2.0 }}, and has stopped growing its models{{ end }}.
             Raise --max-memory-mb, or add workers.
 
       - alert: StreamGPLagging
