@@ -4,20 +4,23 @@ from rich.console import Console
 from rich.text import Text
 
 from stream_gp._apps.monitoring.alarms import alarms
+from stream_gp._apps.monitoring.timeline import entries_after
 from stream_gp._engine.counts import mistakes
 from stream_gp._engine.site import Site
 
 _WIDTH = 60  # of a bar at 50%
+_STYLES = {"placed": "green", "lost": "red", "fault": "red", "edited": "blue"}
 
 
 class Chart:
-    """Prints a bar for every `step` labels, and a line for each rebuild and each alarm."""
+    """Prints a bar for every `step` labels, and a line for each rebuild, mishap and alarm."""
 
     def __init__(self, step: int) -> None:
         self._console = Console(markup=False, highlight=False, soft_wrap=True)
         self._step = step
         self._labels = self._mistakes = 0
         self._told: set[str] = set()
+        self._event = 0
 
     def update(self, site: Site) -> None:
         if (labels := site.counts.get("labels", 0)) - self._labels >= self._step:
@@ -28,6 +31,13 @@ class Chart:
             if alarm.id not in self._told:
                 self._note(f"alarm at scan {alarm.bag:,}: {alarm.text}", "red")
         self._told = {alarm.id for alarm in raised}
+        for entry in entries_after(site, self._event):
+            if entry.event in _STYLES:
+                self._note(entry.text, _STYLES[entry.event])
+        self._event = site.events.total
+
+    def mishap(self, text: str) -> None:
+        self._note(text, "yellow")
 
     def rebuilt(self, room: str) -> None:
         self._note(f"the {room} is rebuilt", "yellow")

@@ -2,11 +2,13 @@
 
 import sys
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
 
+from stream_gp._apps.cli.mishaps import Scene, with_mishaps
 from stream_gp.datasets import Fleet
 
 KEY = b"robot"
@@ -23,15 +25,24 @@ class Step(NamedTuple):
     rebuilt: str | None  # the room that was rebuilt just before it
 
 
-def tour(scans: int | None, seed: int = 0) -> Iterator[Step]:
-    """A tour that is too short to reach the usual first rebuild has one half way."""
+def tour(
+    scans: int | None, seed: int = 0, on_mishap: Callable[[str], None] | None = None
+) -> Iterator[Step]:
+    """A tour that is too short to reach the usual first rebuild has one half way.
+
+    With `on_mishap` the robots have mishaps too, and it is told of each.
+    """
     first = FIRST_REBUILD if scans is None else min(FIRST_REBUILD, scans // 2)
-    rebuilds = range(first, sys.maxsize, REBUILD_EVERY) if first >= REBUILD_EVERY // 2 else ()
-    fleet = Fleet(scans, people=_PEOPLE, change_at=rebuilds, seed=seed)
+    is_eventful = first >= REBUILD_EVERY // 2
+    rebuilds = range(first, sys.maxsize, REBUILD_EVERY) if is_eventful else ()
+    scenes: Iterator[Scene] = Fleet(people=_PEOPLE, change_at=rebuilds, seed=seed).with_truth()
+    if on_mishap and is_eventful:
+        scenes = with_mishaps(scenes, first + first // 4, 3 * REBUILD_EVERY, on_mishap)
     labels: deque[dict[str, object]] = deque()
-    for number, (scan, label, truth) in enumerate(fleet.with_truth(), 1):
+    for number, (scan, label, truth) in enumerate(islice(scenes, scans), 1):
         del scan["time"]  # the simulated clock runs fast, so the record's own time serves better
         labels.append({"id": number, "robot": scan["robot"], "label": label})
         held = 0 if number == scans else DELAY
         due = [labels.popleft() for _ in range(len(labels) - held)]
-        yield Step([*map(msgspec.json.encode, [{"id": number, **scan}, *due])], truth.rebuilt)
+        messages = [{"id": number, **scan}, *(each for each in due if each["label"] is not None)]
+        yield Step([*map(msgspec.json.encode, messages)], truth.rebuilt)

@@ -3,7 +3,11 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.prometheus import fetch
+
+pytestmark = pytest.mark.slow
 
 DEMO = [
     sys.executable,
@@ -14,10 +18,26 @@ DEMO = [
 ]
 
 
-def test_mistakes_fall_and_alarms_name_the_rebuilt_rooms():
-    out = subprocess.check_output([*DEMO, "--bags", "8000"], text=True, timeout=600)
+@pytest.fixture(scope="module")
+def out():
+    return subprocess.check_output([*DEMO, "--bags", "8000"], text=True, timeout=600)
+
+
+def test_the_carried_robot_and_the_frozen_scanner_are_noticed_and_got_over(out):
+    _, carried, frozen, mended = re.split(r"r2 is carried|r3's scanner freezes|is mended", out)
+    told = r"(r\d) (was placed|is no longer placed|has the fault .*|no longer has the fault .*)"
+    assert re.findall(told, carried) == [("r2", "is no longer placed"), ("r2", "was placed")]
+    assert ("r3", "has the fault “scanner frozen”") in re.findall(told, frozen)
+    assert ("r3", "was placed") not in re.findall(told, frozen)
+    assert set(re.findall(told, mended)) == {
+        ("r3", "no longer has the fault “scanner frozen”"),
+        ("r3", "was placed"),
+    }
+
+
+def test_mistakes_fall_and_alarms_name_the_rebuilt_rooms(out):
     rates = [float(rate) for rate in re.findall(r"^ +[\d,]+ +([\d.]+)%", out, re.MULTILINE)]
-    assert len(rates) == 40
+    assert len(rates) == 38  # the frozen scans have no labels
     assert sum(rates[:10]) > 3 * sum(rates[-10:])
     assert out.index("Compiling") < out.index("%")
 
