@@ -68,14 +68,13 @@ def share_caught(sightings, truth, ramp, random):
     travelled = np.r_[0, np.linalg.norm(np.diff(truth[:, :2], axis=0), axis=1).cumsum()]
     caught = 0
     for onset in random.integers(20, np.searchsorted(travelled, travelled[-1] - 10), TRIALS):
-        since = travelled[onset:] - travelled[onset]
-        trial = slice(onset, onset + np.searchsorted(since, ramp + WITHIN, "right"))
-        size = np.minimum(since / ramp, 1) if ramp else np.ones(len(since))
-        angle, count = random.uniform(0, 2 * np.pi), trial.stop - onset
-        error = size[:count, None] * [np.cos(angle), np.sin(angle), 0]
-        caught += bool(
-            alarms(sightings[trial], truth[trial] + error + random.normal(0, NOISE, (count, 3)))
-        )
+        end = np.searchsorted(travelled, travelled[onset] + ramp + WITHIN, "right")
+        trial = slice(onset - 1, end)
+        since, angle = travelled[trial] - travelled[onset], random.uniform(0, 2 * np.pi)
+        size = np.clip(since / ramp, 0, 1) if ramp else np.arange(len(since)) > 0
+        error = np.outer(size, [np.cos(angle), np.sin(angle), 0])
+        reports = truth[trial] + error + random.normal(0, NOISE, error.shape)
+        caught += bool(alarms(sightings[trial], reports))
     return caught / TRIALS
 
 

@@ -12,7 +12,7 @@ _METRES, _RADIANS = 0.6, 0.5  # by which two good localisers may differ, beside 
 _SIGMAS = 3.0
 _AGREEING = 0.7  # of that limit, within which a reported pose is right again
 _SCANS = 5  # in a row, that it takes to change the verdict
-_STRIDE = 0.5  # metres; a scan this far from the last counts twice
+_STRIDE = 0.5  # metres; a scan counts once more for each, up to twice, that it is from the last
 
 
 def follow(log: EventLog, robot: Robot, seen: Sighting, at: Label, time: float | None) -> None:
@@ -73,8 +73,8 @@ def check_report(
     if not (excess > 1 if is_trusted else excess < _AGREEING):
         robot.streak = 0
         return
-    strode = robot.pose is not None and math.dist(robot.pose[:2], seen.pose[:2]) > _STRIDE
-    robot.streak += 1 + strode
+    moved = math.dist(robot.pose[:2], seen.pose[:2]) if robot.pose else 0.0
+    robot.streak += 1 + min(int(moved / _STRIDE), 2)
     if robot.streak >= _SCANS:
         robot.mislocalised, robot.has_agreed, robot.streak = is_trusted, True, 0
         if is_trusted:
