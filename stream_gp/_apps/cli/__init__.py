@@ -8,7 +8,18 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from stream_gp._apps.cli import bounds, convert, demo, evaluate, model, produce, relay, serve, show
+from stream_gp._apps.cli import (
+    bounds,
+    convert,
+    demo,
+    evaluate,
+    model,
+    produce,
+    relay,
+    serve,
+    show,
+    site,
+)
 
 
 class _Commands(TyperGroup):
@@ -37,6 +48,7 @@ app.command()(produce.produce)
 app.command()(relay.relay)
 model.app.command()(show.show)
 app.add_typer(model.app, name="model")
+app.add_typer(site.app, name="site")
 app.command()(bounds.bounds)
 
 

@@ -1,15 +1,18 @@
 """The files that `evaluate` writes beside its model, and the checks that they destroy nothing."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
+from stream_gp._base.keys import key_named
 from stream_gp._base.outputs import Output
 
 _MOST_READ = 1 << 24  # of an existing file, to tell its kind
+_TRAIL_STEP = 0.1  # metres
 _READINGS = {"points", "scan", "signature", "array"}
 
 
@@ -35,6 +38,26 @@ def _is_plot(file: BinaryIO) -> bool:
 PREDICTIONS = Output("a file of predictions", _first_line_has("id", "prediction", "probability"))
 EVENTS = Output("a file of events", _first_line_has("event"))
 PLOT = Output("a plot", _is_plot)
+
+
+class Trails:
+    """Where each robot of each key drove, for the plot. None is a gap while it was not placed."""
+
+    def __init__(self) -> None:
+        self.by_key: dict[bytes, dict[str, list[tuple[float, float] | None]]] = {}
+
+    def watching(self, publish: Callable[[bytes], object]) -> Callable[[bytes], object]:
+        def add(line: bytes) -> None:
+            publish(line)
+            if "state" in (answer := json.loads(line)):
+                robots = self.by_key.setdefault(key_named(answer.get("key", "default")), {})
+                trail = robots.setdefault(str(answer["robot"]), [])
+                at = tuple(answer["pose"][:2]) if answer["state"] == "placed" else None
+                last = trail[-1] if trail else None
+                if at != last and not (at and last and math.dist(at, last) < _TRAIL_STEP):
+                    trail.append(at)
+
+        return add
 
 
 def check_apart(outputs: Mapping[str, Path], sources: Iterable[str | Path]) -> None:

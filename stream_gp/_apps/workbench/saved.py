@@ -9,9 +9,10 @@ from river.base import Transformer
 
 from stream_gp._bags.geometry.bags import positional
 from stream_gp._bags.learner import CLASSIFIERS, Learner
+from stream_gp._base.events import DEFAULT_KEY
 from stream_gp._base.keys import key_name
 from stream_gp._base.settings import ModelSettings, flag
-from stream_gp._engine import Pipeline, model_files
+from stream_gp._engine import Pipeline, Refusal, model_files
 from stream_gp._engine.build import new_learner
 from stream_gp._io.files.labels import is_truth
 from stream_gp._io.files.options import ReadOptions
@@ -96,6 +97,15 @@ class SavedModel:
             raise ValueError(f"{self.path} was learned with another --rule")
         if asked.regions is not None and asked.regions != own.regions:
             raise ValueError(f"{self.path} was learned with other regions: leave their options out")
+
+    def edit(self, message: bytes) -> None:
+        """Apply an edit as a worker would, and save. Raises ValueError if it is refused."""
+        pipeline = Pipeline(ModelSettings(**self.settings()))
+        if refusal := pipeline.seed(None, self.file.dumps()) or pipeline.process(None, message):
+            assert isinstance(refusal, Refusal)
+            raise ValueError(f"{self.path} is unchanged: {refusal.detail}")
+        edited = model_files.export(pipeline.models[DEFAULT_KEY])
+        replace(self.file, parts=edited.parts).write(self.path)
 
     def shaped(self, options: ReadOptions) -> ReadOptions:
         """The options, with those that the model learned under where the user gave none."""
