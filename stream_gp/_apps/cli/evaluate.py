@@ -12,7 +12,7 @@ import typer
 
 from stream_gp._apps.cli.inputs import Inputs, with_inputs
 from stream_gp._apps.cli.options import with_settings
-from stream_gp._apps.cli.results import EVENTS, PLOT, PREDICTIONS, Trails, check_apart, lines_to
+from stream_gp._apps.cli.results import EVENTS, PLOT, PREDICTIONS, Watcher, check_apart, lines_to
 from stream_gp._base.keys import key_named
 from stream_gp._base.settings import ModelSettings, read_file, resolve
 
@@ -76,16 +76,16 @@ def evaluate(
         wants_model=bool(save or plot),
         is_drive=bool(options.merging or options.landmark or options.label_file),
     )
-    trails = Trails()
     with lines_to(predictions, PREDICTIONS) as publish, lines_to(events, EVENTS) as publish_event:
-        if plot:
-            publish = trails.watching(publish)
-        outcome, pipeline = experiment.run(inputs.items(), publish, publish_event)
+        watcher = Watcher(publish, with_trails=bool(plot))
+        outcome, pipeline = experiment.run(inputs.items(), watcher, publish_event)
         summary = outcome.summary()
         if not summary["bags"]:
             raise ValueError(f"{', '.join(inputs.files)} has no bag that can be used")
+        if model:
+            model.check_used(watcher.any_tracked, watcher.any_untracked)
     if model and summary["labelled"]:
-        summary["warnings"] += model.warnings(options, outcome.tally.tracked)
+        summary["warnings"] += model.warnings(options)
     if as_json:
         print(json.dumps(summary))
     else:
@@ -98,7 +98,7 @@ def evaluate(
         from stream_gp._apps.monitoring.plot import save_plot
 
         with TemporaryDirectory() as folder:
-            save_plot(pipeline, drawn := Path(folder, plot.name), trails.by_key)
+            save_plot(pipeline, drawn := Path(folder, plot.name), watcher.trails)
             PLOT.write(plot, drawn.read_bytes())
 
 

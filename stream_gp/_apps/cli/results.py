@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from stream_gp._base.keys import key_named
 from stream_gp._base.outputs import Output
@@ -40,24 +40,31 @@ EVENTS = Output("a file of events", _first_line_has("event"))
 PLOT = Output("a plot", _is_plot)
 
 
-class Trails:
-    """Where each robot of each key drove, for the plot. None is a gap while it was not placed."""
+class Watcher:
+    """Passes predictions on, and sees whether they were tracked and where the robots drove."""
 
-    def __init__(self) -> None:
-        self.by_key: dict[bytes, dict[str, list[tuple[float, float] | None]]] = {}
+    def __init__(self, publish: Callable[[bytes], object], with_trails: bool) -> None:
+        self._publish, self._with_trails = publish, with_trails
+        self.any_tracked = self.any_untracked = False
+        # By key and robot. None is a gap, while the robot was not placed.
+        self.trails: dict[bytes, dict[str, list[tuple[float, float] | None]]] = {}
 
-    def watching(self, publish: Callable[[bytes], object]) -> Callable[[bytes], object]:
-        def add(line: bytes) -> None:
-            publish(line)
-            if "state" in (answer := json.loads(line)):
-                robots = self.by_key.setdefault(key_named(answer.get("key", "default")), {})
-                trail = robots.setdefault(str(answer["robot"]), [])
-                at = tuple(answer["pose"][:2]) if answer["state"] == "placed" else None
-                last = trail[-1] if trail else None
-                if at != last and not (at and last and math.dist(at, last) < _TRAIL_STEP):
-                    trail.append(at)
+    def __call__(self, line: bytes) -> None:
+        self._publish(line)
+        if b'"state":' not in line:
+            self.any_untracked = True
+            return
+        self.any_tracked = True
+        if self._with_trails:
+            self._extend_trail(json.loads(line))
 
-        return add
+    def _extend_trail(self, answer: dict[str, Any]) -> None:
+        robots = self.trails.setdefault(key_named(answer.get("key", "default")), {})
+        trail = robots.setdefault(str(answer["robot"]), [])
+        at = tuple(answer["pose"][:2]) if answer["state"] == "placed" else None
+        last = trail[-1] if trail else None
+        if at != last and not (at and last and math.dist(at, last) < _TRAIL_STEP):
+            trail.append(at)
 
 
 def check_apart(outputs: Mapping[str, Path], sources: Iterable[str | Path]) -> None:

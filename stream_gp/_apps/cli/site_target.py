@@ -15,12 +15,11 @@ if TYPE_CHECKING:
     from stream_gp._site.site import TrackedSite
 
 _WORKER_FLAGS = ("topic", "bootstrap_servers", "group", "key")
+_Topic = Annotated[str | None, Meta(description="A worker's topic, in place of MODEL.")]
 
 
 class WorkerSettings(KafkaSettings, frozen=True):
-    topic: Annotated[  # type: ignore[assignment]
-        str | None, Meta(description="A worker's topic, in place of MODEL.")
-    ] = None
+    topic: _Topic = None  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,7 @@ class SavedModel:
     def edit(self, message: bytes) -> None:
         """Apply an edit as a worker would, and save. Raises ValueError if it is refused."""
         pipeline = Pipeline(ModelSettings(**self.settings()))
-        if refusal := pipeline.seed(None, self.file.dumps()) or pipeline.process(None, message):
+        if refusal := pipeline.seed(None, self.file) or pipeline.process(None, message):
             assert isinstance(refusal, Refusal)
             raise ValueError(f"{self.path} is unchanged: {refusal.detail}")
         edited = model_files.export(pipeline.models[DEFAULT_KEY])
@@ -126,16 +126,22 @@ class SavedModel:
         )
         return replace(options, **inherited, inherited=frozenset(inherited), headings=headings)
 
-    def warnings(self, options: ReadOptions, tracked: bool) -> list[str]:
+    def check_used(self, any_tracked: bool, any_untracked: bool) -> None:
+        """Refuse a run whose bags all went past the loaded model, to one that knew nothing."""
+        if not (any_tracked or self._learner):
+            cause = "these bags name no robot, so they cannot be placed in it"
+            raise ValueError(f"{self.path} is a tracked site, but {cause}; see --robot")
+        if not (any_untracked or self.file.tracked):
+            cause = "these bags name a robot, so they are tracked"
+            raise ValueError(f"{self.path} was learned from untracked bags, but {cause}")
+
+    def warnings(self, options: ReadOptions) -> list[str]:
         """How a run's bags were unlike those that the model learned."""
         warnings = [
             f"{self.path} was learned with {flag(name)} {learned}, and these files were not read so"
             for name, learned in self.file.settings.items()
             if name in _SHAPING + _DESCRIBING and learned != getattr(options, name)
         ]
-        if self.file.tracked and not (tracked or self._learner):
-            cause = "these bags name no robot, so they cannot be placed in it"
-            warnings.append(f"{self.path} is a tracked site, but {cause}; see --robot")
         if self.file.encoders and "signature_mapping" not in self.file.settings:
             cause = "each message is read by its own fields, and not by their parameters"
             warnings.append(f"{self.path} has encoders from Python, but here {cause}")

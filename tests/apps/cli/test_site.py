@@ -87,3 +87,10 @@ def test_a_mistake_is_named_and_changes_nothing(site, command, line, cause):
     message, out, _ = command(f"site {line}")
     assert cause in message
     assert (out, {path: path.read_bytes() for path in Path().iterdir()}) == ("", before)
+
+
+def test_a_run_that_makes_no_use_of_the_loaded_model_is_refused(site, command):
+    Path("bags.csv").write_text("bag,x,y,label\na,1,2,dock\nb,5,1,false\n")
+    assert "name no robot" in command("evaluate bags.csv --load m")[0]
+    assert command("evaluate bags.csv --save bags")[0] == 0
+    assert "from untracked bags" in command("evaluate bags.csv --robot r1 --load bags")[0]
