@@ -5,8 +5,6 @@ from typing import NamedTuple
 from stream_gp._base.events import Label
 from stream_gp._base.floor import Polygons
 
-MOST_BYTES = 8 << 20  # of a list of places
-
 
 class Point(NamedTuple):
     x: float

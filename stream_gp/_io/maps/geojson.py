@@ -11,9 +11,12 @@ from stream_gp._base.events import Label
 from stream_gp._base.floor import Disc, Outline, Polygons, Ring
 from stream_gp._base.outputs import Output
 from stream_gp._io.files.source import Source, quoted
-from stream_gp._io.maps.entries import MOST_BYTES, Entry, Point
+from stream_gp._io.maps.entries import Entry, Point
 from stream_gp._io.maps.map_reader import FARTHEST
 
+MOST_BYTES = 8 << 20
+
+_MOST_CONTAINERS = 200_000  # a corner is one
 _LINES = ("LineString", "MultiLineString")
 
 
@@ -64,6 +67,10 @@ def read_geojson(source: Source) -> Iterator[Entry]:
 
 def _features(source: Source) -> list[Any]:
     text = source.text(MOST_BYTES)
+    if text.count("[") + text.count("{") > _MOST_CONTAINERS:
+        raise source.error(
+            None, f"it has more than {_MOST_CONTAINERS:,} corners, lists and objects"
+        )
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:

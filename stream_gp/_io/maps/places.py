@@ -17,16 +17,17 @@ from stream_gp._io.files.columns import TOTAL
 from stream_gp._io.files.headed import HeadedTable
 from stream_gp._io.files.source import Source, quoted
 from stream_gp._io.json.sizes import MAX_TEXT
-from stream_gp._io.maps.entries import MOST_BYTES, Entry, Point
-from stream_gp._io.maps.geojson import read_geojson, signed_area
+from stream_gp._io.maps.entries import Entry, Point
+from stream_gp._io.maps.geojson import MOST_BYTES, read_geojson, signed_area
 from stream_gp._io.maps.nav2_places import read_nav2_places
 
 MOST_PLACES = 1000  # as many landmarks as a worker takes by default
-MOST_CORNERS = 200_000
 USUAL_RADIUS = 1.0
 
+_MOST_OTHER_BYTES = 1 << 20
 _LARGEST_RADIUS = 100.0
 _LEAST_SPAN = 0.05  # a site spans less than this in degrees, and more in metres
+_JSON = re.compile(rb"[\s\0\x80-\xff]*\{")  # after any byte-order mark
 _YAML = re.compile(r"\s*(docks|waypoints|ros__parameters):")
 _METRES = "positions are metres in the map's frame, not degrees or pixels"
 
@@ -44,7 +45,6 @@ def read_places(
     Raises InputError, a ValueError, that names the place and the cause.
     """
     with Source(path) as source:
-        source.limit(MOST_BYTES)
         entries = list(islice(_entries(source, decimal), MOST_PLACES + 1))
     if len(entries) > MOST_PLACES:
         raise source.error(None, f"it has more than {MOST_PLACES:,} places")
@@ -70,13 +70,15 @@ def read_places(
 
 
 def _entries(source: Source, decimal: Literal["point", "comma"] | None) -> Iterator[Entry]:
+    is_json = source.suffix in (".geojson", ".json") or bool(_JSON.match(source.start))
+    source.limit(MOST_BYTES if is_json else _MOST_OTHER_BYTES)
     head = [line for _, line in islice(source.peek(), 100)]
     if not head:
         raise source.error(None, "there is nothing to read: it is empty")
+    if is_json:
+        return read_geojson(source)
     if source.suffix in (".yaml", ".yml") or any(map(_YAML.match, head)):
         return read_nav2_places(source)
-    if source.suffix in (".geojson", ".json") or head[0].lstrip().startswith("{"):
-        return read_geojson(source)
     return _read_table(source, decimal)
 
 
@@ -108,8 +110,6 @@ def _is_in_frame(source: Source, entry: Entry, frame: str | None) -> bool:
 
 def _check_extent(source: Source, entries: list[Entry]) -> None:
     corners = np.concatenate([_corners(entry) for entry in entries])
-    if len(corners) > MOST_CORNERS:
-        raise source.error(None, f"its outlines have more than {MOST_CORNERS:,} corners")
     if 0 < (span := np.ptp(corners, axis=0).max()) < _LEAST_SPAN:
         raise source.error(None, f"all its places lie within {span:.2g} of each other: {_METRES}")
 

@@ -142,7 +142,9 @@ REFUSED = {
     "needs three corners": collection(feature("Polygon", [[[0, 0], [1, 1], [0, 0]]], name="a")),
     "encloses no area": collection(feature("Polygon", [[[0, 0], [1, 1], [2, 2]]], name="a")),
     "more than 1,000 places": "name,x,y\n" + "".join(f"p{i},1,1\n" for i in range(1001)),
-    "larger than 8 MiB": gzip.compress(b" " * (9 << 20), mtime=0),
+    "larger than 8 MiB": gzip.compress(b"{" + b" " * (9 << 20), mtime=0),
+    "larger than 1 MiB": TABLE + "," * (1 << 20),
+    "more than 200,000 corners": '{"a": [' + "[1, 2]," * 200_000,
     "nested too deeply": '{"a":' + "[" * 100_000,
     "it is empty": "\n",
 }
