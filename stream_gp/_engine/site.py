@@ -70,11 +70,6 @@ class Site:
     def waiting_labels(self) -> int:
         return len(self.join.early.held) + self.join.intervals.unused
 
-    def robot_counts(self) -> tuple[int, int]:
-        """How many tracked robots are placed, and how many are not."""
-        placed = [robot.state == "placed" for robot in self.robots.named.values() if robot.state]
-        return sum(placed), len(placed) - sum(placed)
-
     @property
     def nbytes(self) -> int:
         """About the most memory that it holds."""

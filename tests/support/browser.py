@@ -50,7 +50,7 @@ class Page:
     def open(self, url, **choices):
         self.driver.get("about:blank")
         self.driver.get(f"{url}/#{urlencode(choices)}")
-        self.wait(lambda: self.text("#state") != "connecting")
+        self.wait(lambda: self.text("#state") not in ("", "connecting"))
 
     def run(self, script, *arguments):
         return self.driver.execute_script(script, *arguments)

@@ -26,7 +26,7 @@ class Robot(msgspec.Struct):
     state: str  # one of STATES, or "gone"
     silence: float  # seconds since its newest scan
     silent: bool
-    pose: Pose | None  # if it is lost or gone, where it was last placed
+    pose: Pose | None  # if it has no sigma, where it was last placed
     fault: str | None = None
     mislocalised: bool = False
     landmark: str | None = None
@@ -49,7 +49,7 @@ class Robot(msgspec.Struct):
 class _Heard(NamedTuple):
     clock: float  # the site's, at the robot's newest scan
     at: float  # the worker's, when that scan was committed
-    pose: Pose | None
+    pose: Pose | None  # where it was last placed
 
 
 class FleetLog:
@@ -66,12 +66,12 @@ class FleetLog:
         old, clock = self._heard, site.robots.clock
         heard = {name: old[name] for name in site.robots.gone if name in old}
         for name, robot in site.robots.named.items():
-            last = old.get(name)
+            last, placed = old.get(name), robot.pose if robot.state == "placed" else None
             if last is None:  # after a restore it may long have been silent
                 last = _Heard(robot.clock, now - (clock - robot.clock), robot.pose)
             # If a robot's own clock stands still, the site's may too.
             elif last.clock != robot.clock or (scanned and robot.clock == clock):
-                last = _Heard(robot.clock, now, robot.pose or last.pose)
+                last = _Heard(robot.clock, now, placed or last.pose)
             heard[name] = last
         self._heard = heard
         self._events.extend(entries_after(site, self._events[-1].number if self._events else 0))
@@ -92,7 +92,7 @@ class FleetLog:
                     robot.state or "lost",
                     silence,
                     silence > SILENT_SECONDS,
-                    robot.pose or last.pose,
+                    last.pose or robot.pose,
                     robot.fault,
                     robot.mislocalised,
                     landmark_name(robot.at),
@@ -101,7 +101,7 @@ class FleetLog:
         for name, gone in site.robots.gone.items():
             last = heard.get(name, _Heard(site.robots.clock, gone.time or now, None))
             silence = max(now - last.at, site.robots.clock - last.clock)
-            found.append(Robot(name, "gone", silence, True, gone.pose or last.pose))
+            found.append(Robot(name, "gone", silence, True, last.pose or gone.pose))
         return sorted(found, key=lambda robot: robot.name)
 
 

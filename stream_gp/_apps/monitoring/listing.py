@@ -54,6 +54,7 @@ def row(view: ModelView) -> dict[str, Any]:
         "alarm": view.headline.in_alarm,
         "recent_labels": view.headline.recent_labels,
         "recent_error": view.headline.recent_error,
+        "troubled": view.troubled_robots(),
         "bag_at": view.bag_at,
         "label_at": view.label_at,
     }

@@ -20,8 +20,8 @@ EVENTS = sorted(set().union(*_KINDS.values()))
 _PHRASES = {
     "entered": "{robot} entered {landmark}",
     "left": "{robot} left {landmark}",
-    "placed": "{robot} was placed",
-    "lost": "{robot} is no longer placed",
+    "placed": "{robot} is placed",
+    "lost": "{robot} is {state}",
     "mislocalised": "{robot}'s own localiser is {distance:.1f} m off",
     "changed": "The surroundings of {landmark} changed",
 }
@@ -56,7 +56,7 @@ def entries_after(site: Site, number: int) -> list[Entry]:
 def _entry(event: Mapping[str, Any]) -> Entry:
     robot, landmark = event.get("robot"), landmark_name(event.get("landmark", False))
     alarm = change_id(event["change"]) if "change" in event else None
-    text = _words({**event, "landmark": landmark or "a place"})
+    text = _words({"state": "lost", **event, "landmark": landmark or "a place"})
     if "as" in event:  # it is found under the name that the landmark now has
         landmark = landmark_name(event["as"])
     return Entry(event["number"], event["event"], event.get("time"), text, robot, landmark, alarm)

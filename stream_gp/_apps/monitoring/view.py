@@ -1,6 +1,7 @@
 """The worker and its models, as the HTTP threads see them. Times are seconds since 1970."""
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -101,6 +102,11 @@ class ModelView:
         inherited = Counter(self.inherited) + Counter(other.inherited)
         lifetime = Counter(self.lifetime) + Counter(other.lifetime)
         return replace(self, inherited=inherited, lifetime=lifetime)
+
+    def troubled_robots(self) -> int:
+        with self.locked() as site:
+            robots = [] if site.tracker is None else self.log.robots(site, time.time())
+        return sum(any(robot.troubles()) for robot in robots)
 
     @cached_property
     def headline(self) -> Headline:

@@ -25,13 +25,15 @@ def out():
 
 def test_the_carried_robot_and_the_frozen_scanner_are_noticed_and_got_over(out):
     _, carried, frozen, mended = re.split(r"r2 is carried|r3's scanner freezes|is mended", out)
-    told = r"(r\d) (was placed|is no longer placed|has the fault .*|no longer has the fault .*)"
-    assert re.findall(told, carried) == [("r2", "is no longer placed"), ("r2", "was placed")]
+    told = r"(r\d) (is placed|is lost|is tentative|has the fault .*|no longer has the fault .*)"
+    *doubts, last = re.findall(told, carried)
+    assert {robot for robot, _ in doubts} == {"r2"}
+    assert last == ("r2", "is placed")
     assert ("r3", "has the fault “scanner frozen”") in re.findall(told, frozen)
-    assert ("r3", "was placed") not in re.findall(told, frozen)
+    assert ("r3", "is placed") not in re.findall(told, frozen)
     assert set(re.findall(told, mended)) == {
         ("r3", "no longer has the fault “scanner frozen”"),
-        ("r3", "was placed"),
+        ("r3", "is placed"),
     }
 
 

@@ -114,7 +114,7 @@ def test_the_timeline_is_narrowed_and_outlasts_what_the_site_stores(yard, monito
         "r1 entered there (renamed)",
         "r1 left {here} (renamed)",
     ]
-    assert told(robot="r2", events="health")[0] == "r2 was placed"
+    assert told(robot="r2", events="health")[0] == "r2 is placed"
 
 
 def test_the_downloads_read_back(yard, url, tmp_path):

@@ -80,7 +80,8 @@ def test_an_alarm_opens_at_its_own_address_and_holds_still(
 ):
     page.open(url)
     page.find("#alarms a").click()
-    page.wait_for("#evidence h2", change.landmark)
+    page.find("#evidence figcaption")
+    assert change.landmark in page.text("#evidence h2")
     assert page.texts("#evidence figcaption") == ["Before", "After", "After, over before"]
     drawn = page.each("#evidence path.dots", "[node.classList[1], node.getAttribute('d')]")
     before, now, (appeared, vanished) = change.evidence
@@ -93,7 +94,7 @@ def test_an_alarm_opens_at_its_own_address_and_holds_still(
     monitor.attach(1, Pipeline.restore(stored_depot))
     page.driver.get("about:blank")
     page.driver.get(address)
-    page.wait_for("#evidence h2", change.landmark)
+    page.find("#evidence figcaption")
     assert page.each("#evidence path.dots", "[node.classList[1], node.getAttribute('d')]") == drawn
 
     page.open(url)
@@ -120,7 +121,7 @@ def test_a_stale_page_is_grey_has_no_controls_and_still_names_an_alarm(change, m
     page.wait_for("#state", "stale")
     assert page.each("nav, main", "getComputedStyle(node).filter") == ["grayscale(1)"] * 2
     page.find("#alarms a").click()
-    page.wait_for("#evidence", "has not sent this alarm's evidence")
+    page.wait_for("#evidence", "Waiting for the worker")
     assert change.landmark in page.text("#evidence h2")
     assert not page.texts("[data-action=add-circle], [data-action=accept]")
 
@@ -133,6 +134,7 @@ def test_an_untracked_models_alarms_open_too(pipeline, monitor, url, page):
     rebuilt = next(alarm for alarm in raised if alarm.evidence)
     page.open(url, model="default", alarm=rebuilt.id)
     page.wait_for("#evidence h2", rebuilt.landmark)
+    page.find("#evidence figcaption")
     assert page.texts("#evidence .legend li") == ["before", "after", "vanished", "appeared"]
 
     renamed = next(alarm for alarm in raised if alarm.signal == "error" and alarm.bag > 2200)

@@ -69,7 +69,7 @@ const CONDITIONS = {
   tentative: [
     "tentative",
     "tentative",
-    "Its position is a guess, which a few metres through known ground should settle.",
+    "It has only a guess, or knows only ground that it mapped itself. A few metres through known ground should settle it.",
   ],
   placed: ["placed", "placed", ""],
 };
@@ -83,12 +83,13 @@ const TONES = {
 };
 
 // All that holds of a robot. Silence comes first, since the rest is then only what was last known.
-export function conditionsOf({ state, fault, mislocalised, silent, silence }) {
+export function conditionsOf({ state, fault, mislocalised, silent, silence, sigma }) {
   const quiet = state === "gone" ? "gone" : silent && "silent";
   const names = new Set([quiet, fault, mislocalised && "mislocalised", state].filter(Boolean));
   if (names.size > 1) names.delete("placed");
   return [...names].map((name) => {
-    const [look, word, advice] = CONDITIONS[name];
+    const [usual, word, advice] = CONDITIONS[name];
+    const look = name === "tentative" && !sigma ? "lost" : usual; // it has no place on this plan
     const text = name === quiet ? `${word} ${duration(silence)}` : word;
     return { name, look, text, advice, tone: TONES[look], rank: ORDER.indexOf(name) };
   });

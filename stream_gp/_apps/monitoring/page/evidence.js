@@ -82,7 +82,7 @@ function account(model, mark, answer, mayEdit) {
     titled(model, sentence(mark.text), stateOf(mark)),
     html("small", facts),
     answer?.mistakes && rates(answer.mistakes),
-    !answer && html("p", "The worker has not sent this alarm's evidence. It will be asked again."),
+    !answer && html("p", "Waiting for the worker to send the evidence."),
     answer && !answer.evidence && html("p", "No bags are kept for this alarm."),
     decision(mark, mayEdit),
   ];

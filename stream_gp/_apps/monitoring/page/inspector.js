@@ -26,7 +26,7 @@ function aboutRobot(model, robot, mayEdit) {
     html("p", { class: "badges" }, badgesOf(robot)),
     conditionsOf(robot).map(({ advice }) => advice && html("p", { class: "advice" }, advice)),
     facts({
-      [isLive && state !== "lost" ? "Position" : "Last position"]:
+      [isLive && sigma ? "Position" : "Last position"]:
         pose && `${position(pose)}, facing ${degrees(pose[2])}`,
       Uncertainty: sigma && `${doubtOf(robot)}, ±${degrees(sigma[2])}`,
       Landmark: place || (isPlaced && "none"),
@@ -93,7 +93,7 @@ export function showInspector(model, chosen, mayEdit) {
   fill("inspector", name && [heading, about(model, chosen, mayEdit)]);
   fill(
     "plan-actions",
-    mayEdit && [button("add-circle", "Add a circle"), button("draw-outline", "Draw an outline")],
+    mayEdit && [button("add-circle", "+ Circle"), button("draw-outline", "+ Outline")],
     button("download-map", "↓ Map"),
     button("download-places", "↓ Places"),
   );

@@ -24,10 +24,6 @@ export function outlinePath({ disc, parts }, toPoint, metre) {
   return `M${x - r},${y}a${r},${r} 0 1 0 ${2 * r},0a${r},${r} 0 1 0 ${-2 * r},0z`;
 }
 
-// By its name, so that a landmark keeps its colour when others come and go.
-const hueOf = (label) =>
-  [...label].reduce((sum, c) => (31 * sum + c.codePointAt(0)) % 9973, 0) % HUES;
-
 // In metres from `origin`, so that panning moves one group and far coordinates stay exact.
 export function regions(model, landmarks, chosen, [x0, y0]) {
   const area = ({ bounds: [low, high] }) => (high[0] - low[0]) * (high[1] - low[1]);
@@ -35,7 +31,7 @@ export function regions(model, landmarks, chosen, [x0, y0]) {
   const smallOnTop = landmarks.toSorted((a, b) => area(b) - area(a));
   return smallOnTop.map((landmark) => {
     const { label, drawn } = landmark;
-    const role = `region hue-${hueOf(label)} ${drawn ? "drawn" : ""} ${label === chosen ? "chosen" : ""}`;
+    const role = `region hue-${landmarks.indexOf(landmark) % HUES} ${drawn ? "drawn" : ""} ${label === chosen ? "chosen" : ""}`;
     const shape = svg("path", { d: outlinePath(landmark, toPoint, 1) });
     return anchor(label, { model, landmark: label }, role, shape, svg("title", label));
   });

@@ -37,10 +37,11 @@ export function showControls() {
   choose("sort", choices().sort);
 }
 
-export function modelBadges({ alarm, bag_at: bagAt }, now) {
+export function modelBadges({ alarm, bag_at: bagAt, troubled }, now) {
   const silent = bagAt != null && now - bagAt > SILENT_SECONDS;
   return [
     alarm && badge("bad", "alarm"),
+    !silent && troubled && badge("warning", `${whole(troubled)} in trouble`),
     silent && badge("warning", `silent ${duration(now - bagAt)}`),
   ];
 }
@@ -71,6 +72,7 @@ export function showModels(status, asked, now) {
   );
   fill("models-count", matching < total ? `${whole(matching)} of ${whole(total)}` : whole(total));
   fill("models-range", `${whole(offset + 1)} to ${whole(Math.min(offset + PAGE, matching))}`);
+  byId("models").parentElement.classList.toggle("single", total <= 1 && !asked.search);
   byId("pager").hidden = matching <= PAGE;
   // A button that is truly disabled would lose the focus.
   byId("previous").ariaDisabled = offset === 0;

@@ -105,7 +105,7 @@ export function showPlan(model, { robot, landmark }, now) {
   );
   const layers = [
     floor.plan?.map && ["map", "imported map"],
-    ["wall", "seen now"],
+    ["wall", "walls now"],
     ["scan", "newest scan"],
     ["region hue-0", "landmark"],
     ["changed", "open change"],

@@ -14,15 +14,15 @@ export const badgesOf = (robot) => conditionsOf(robot).map(({ tone, text }) => b
 export const doubtOf = ({ sigma }) => sigma && `±${metres(Math.max(sigma[0], sigma[1]))}`;
 
 function robotRow(model, robot, chosen) {
-  const { name, state, landmark, silent } = robot;
+  const { name, landmark, silent } = robot;
   const [{ look, tone, text }] = conditionsOf(robot);
-  const place = state === "placed" && `${silent ? "was " : ""}at ${landmark ?? "no landmark"}`;
+  const place = landmark != null && `${silent ? "was " : ""}at ${landmark}`;
   const notes = conditionsOf(robot)
     .slice(1)
     .map((condition) => condition.text);
   const lines = [
     html("span", { class: "line" }, userName(name), tone && badge(tone, text)),
-    html("small", listed(!tone && text, ...notes, place, doubtOf(robot)) || "position unknown"),
+    html("small", listed(!tone && text, ...notes, doubtOf(robot), place) || "position unknown"),
   ];
   const opener = link(
     { model: model.name, robot: name },
