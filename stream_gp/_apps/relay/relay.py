@@ -70,14 +70,21 @@ class Relay:
             resumption = Resumption(self._cluster, self._reader, route, messages, rejected)
             resumption.run(kafka.patience, stop, self._stand_by)
             self._standing_by = False
-            member = Subscription(kafka, route.sources, route.group, route.session_timeout)
-            with closing(member):
-                try:
-                    while not stop.is_set():
-                        self._beat = time.monotonic()
-                        self._attempt(lambda: self._step(member), stop)
-                finally:
-                    self._drop()
+            while not stop.is_set():
+                self._take_part(stop)
+
+    def _take_part(self, stop: threading.Event) -> None:
+        """Until a missing topic appears: the client may overlook one that it has not seen."""
+        route, self._must_rejoin = self._route, False
+        self._inspect_at = time.monotonic()
+        member = Subscription(self._kafka, route.sources, route.group, route.session_timeout)
+        with closing(member):
+            try:
+                while not (stop.is_set() or self._must_rejoin):
+                    self._beat = time.monotonic()
+                    self._attempt(lambda: self._step(member), stop)
+            finally:
+                self._drop()
 
     def _stand_by(self) -> None:
         """Ready while it waits for older relays, or a rolling update would never stop them."""
@@ -122,7 +129,7 @@ class Relay:
         missing = {name for name, topic in sources.items() if not topic}
         for name in sorted(missing - self._missing):
             log.warning("topic %s does not exist; it will be relayed once it does", name)
-        self._missing = missing
+        self._must_rejoin, self._missing = bool(self._missing - missing), missing
         for name, taken in self._sources.items():
             if (now := sources[name]) and now.has_replaced(taken.id):
                 self._drop()  # our offsets are another topic's
