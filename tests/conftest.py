@@ -12,7 +12,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # They start a server, build the package or read public data. Tests that use one are slow.
-SLOW_FIXTURES = {"broker", "secured", "browser", "prometheus", "from_wheel", "data"}
+SLOW_FIXTURES = {"broker", "secured", "browser", "prometheus", "from_wheel", "world", "data"}
 
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects

@@ -16,6 +16,7 @@ from stream_gp._apps.cli import (
     model,
     produce,
     relay,
+    ros,
     serve,
     show,
     site,
@@ -46,6 +47,7 @@ app.command()(convert.convert)
 app.command()(serve.serve)
 app.command()(produce.produce)
 app.command()(relay.relay)
+app.command(context_settings=ros.CONTEXT)(ros.ros)
 model.app.command()(show.show)
 app.add_typer(model.app, name="model")
 app.add_typer(site.app, name="site")
