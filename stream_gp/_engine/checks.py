@@ -2,10 +2,15 @@
 
 import math
 
-from stream_gp._base.events import Name, Pose, Reason, RefusedError
+import numpy as np
+
+from stream_gp._base.events import Name, Points, Pose, Reason, RefusedError, Scan
 from stream_gp._base.keys import MAX_KEY_BYTES, is_integer, is_text
 from stream_gp._io.json.sizes import MAX_TEXT
 
+LATEST_TIME = 1e11  # seconds: the year 5138
+
+_MOST_TURNS = 1.5  # no scanner sweeps further than this
 _MAX_INTEGER = 10**MAX_TEXT
 
 
@@ -38,3 +43,15 @@ def check_time(time: float | None) -> None:
 def check_pose(pose: Pose, what: str = "the odometry") -> None:
     if not all(map(math.isfinite, pose)):
         raise RefusedError("invalid_points", f"{what} is NaN or infinite")
+
+
+def check_units(scan: Scan, points: Points) -> None:
+    """Refuse a scan in degrees or millimetres. One filler for every beam is a blind scanner's."""
+    if (turns := abs(scan.step or 0) * (len(scan.ranges) - 1) / math.tau) > _MOST_TURNS:
+        detail = f"the beams span {turns:.3g} turns: angles are radians, not degrees"
+        raise RefusedError("invalid_points", detail)
+    if not len(points) and scan.max_range:
+        returns = np.unique(scan.ranges[np.isfinite(scan.ranges) & (scan.ranges > 0)])
+        if np.count_nonzero(returns > 10 * scan.max_range) > max(len(returns) // 2, 1):
+            detail = "the beams are far beyond the scan's max_range: lengths are metres"
+            raise RefusedError("invalid_points", detail)

@@ -227,6 +227,13 @@ class Pipeline:
         self.context.activity.touched.discard(key)
         self.context.activity.removed.add(key)
 
+    def restate(self) -> None:
+        """Have each robot's next scan give its events anew, as none so far was published."""
+        for key, site in self.models.items():
+            for robot in site.robots.named.values():
+                robot.at, robot.state, robot.fault, robot.mislocalised = False, None, None, False
+            self._touch(key)
+
     # Stored state
 
     @property

@@ -1,5 +1,7 @@
 """An interval's way through a site: it labels the bags inside it, and waits for those to come."""
 
+import math
+
 from stream_gp._base.events import Interval, Label, RefusedError
 from stream_gp._engine import checks, editing, labelling
 from stream_gp._engine.context import PausedError
@@ -45,6 +47,9 @@ def _checked(site: Site, interval: Interval) -> str:
     editing.check(interval)
     if interval.start > interval.end:
         raise RefusedError("invalid_message", "the interval's `end` is before its `start`")
+    if interval.start > checks.LATEST_TIME > site.join.time > -math.inf:
+        detail = "the interval's times are far beyond the bags': times are seconds since 1970"
+        raise RefusedError("invalid_message", detail)
     site.context.notes.on_time(interval.start)
     if (bags := site.join.window.by_robot.get(robot)) and bags[-1].time is None:
         note_untimed(site)

@@ -1,18 +1,14 @@
 """Warnings about input that is accepted, but may not mean what its sender thinks."""
 
 import logging
-import math
 from collections.abc import Iterable
 
-import numpy as np
-
-from stream_gp._base.events import Label, Points, Scan
+from stream_gp._base.events import Label
+from stream_gp._engine.checks import LATEST_TIME
 
 log = logging.getLogger(__name__)
 
 _MOST_NOTES = 100
-_MOST_TURNS = 1.5  # no scanner sweeps further than this
-_LATEST_TIME = 1e11  # seconds: the year 5138
 _LOOKALIKES = {"": "false", "false": "false", "true": "true"}
 
 
@@ -27,19 +23,8 @@ class Notes:
             self._given.add(topic)
             log.warning(text)
 
-    def on_scan(self, scan: Scan, points: Points) -> None:
-        turns = abs(scan.step or 0) * (len(scan.ranges) - 1) / math.tau
-        if turns > _MOST_TURNS:
-            text = f"a scan's beams span {turns:.3g} turns: angles are radians, not degrees"
-            self.give("degrees", text)
-        if not len(points) and scan.max_range:
-            returns = scan.ranges[np.isfinite(scan.ranges) & (scan.ranges > 0)]
-            if len(returns) and np.median(returns) > 10 * scan.max_range:
-                text = "every beam of a scan is far beyond its max_range: lengths are metres"
-                self.give("millimetres", text)
-
     def on_time(self, time: float) -> None:
-        if time > _LATEST_TIME:
+        if time > LATEST_TIME:
             self.give("time", f"the time {time:.0f} is far ahead: times are seconds since 1970")
 
     def on_new_landmark(self, name: Label, known: Iterable[Label]) -> None:

@@ -89,7 +89,7 @@ def _inspect(site: Site, bag: Bag, points: Points) -> None:
         checks.check_time(bag.time)
         site.context.notes.on_time(bag.time)
     if isinstance(bag.reading, Scan):
-        site.context.notes.on_scan(bag.reading, points)
+        checks.check_units(bag.reading, points)
 
 
 def _pose(site: Site, robot: Robot, bag: Bag, time: float | None) -> Pose | None:

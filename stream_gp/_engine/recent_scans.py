@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from stream_gp._base.events import Bag, Points, RefusedError
+from stream_gp._base.events import Bag, Points, RefusedError, Scan
 from stream_gp._base.settings import ModelSettings
 from stream_gp._engine import checks
 from stream_gp._engine.join import Entry, LabelJoin
@@ -170,6 +170,8 @@ def _read(fields: dict[str, Any]) -> tuple[Bag, Points]:
         checks.check_time(bag.time)
         checks.check_pose(bag.odometry or (0, 0, 0))
         points = to_points(bag.reading, LIMITS, north_up=False)
+        if isinstance(bag.reading, Scan):
+            checks.check_units(bag.reading, points)
     except RefusedError as error:
         raise ValueError(f"the scan cannot be read: {error}") from None
     if len(points) and points.shape[1] != 2:

@@ -9,6 +9,10 @@ from stream_gp._site.site import TrackedSite
 from stream_gp._site.types import Sighting
 
 _MOST_POINTS = 500  # of each kind of surface, in an event
+_APART = (
+    "planar bags that name a robot are tracked, so the landmarks that their key's classifier knows "
+    "must be labelled again; to use the classifier, leave out `robot`"
+)
 
 
 def observe(
@@ -20,6 +24,8 @@ def observe(
     reported_pose: Pose | None,
 ) -> Sighting:
     assert robot.name is not None
+    if robot.state is None and site.learner.landmarks:
+        site.context.notes.give("tracked", _APART)
     tracker = site.model.tracked()
     tracker.growing = site.context.limits.growth
     seen = tracker.observe(robot.name, points.reshape(-1, 2), odometry)

@@ -133,8 +133,7 @@ def test_a_fault_begins_and_ends_once():
 
 def test_a_robot_stored_before_there_were_events_enters_before_it_leaves():
     room = parked()
-    robot = room.pipeline.models[b"default"].robots.named["r1"]
-    robot.at, robot.state = False, None  # as a head of version 2 leaves them
+    room.pipeline.restate()
     room.pipeline = Pipeline.restore(room.pipeline.snapshot())
     events, _ = listen(room.pipeline)
     room.drive(np.arange(3, 0.9, -0.2))

@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 
+from stream_gp import SiteClassifier
 from stream_gp._base.events import (
     Accept,
     Bag,
@@ -205,6 +206,30 @@ def test_our_own_bad_scan_is_not_taken_for_a_bridge_s():
     assert detail == "it has no `id`"
 
 
+@pytest.mark.parametrize(
+    ("scan", "cause"),
+    [
+        ({"ranges": [2] * 181, "start": -90, "step": 1}, "not degrees"),
+        ({"ranges": [2400, 3100], "max_range": 30}, "lengths are metres"),
+        ({"ranges": [2400, 3100], "range_max": 30}, "lengths are metres"),
+    ],
+)
+def test_a_scan_in_other_units_is_refused(scan, cause):
+    assert cause in new_pipeline().apply(None, event(id=0, scan=scan)).detail
+    with pytest.raises(ValueError, match=cause):
+        SiteClassifier().predict_one({"scan": scan})
+
+
+def test_a_blind_scanner_s_filler_is_not_taken_for_millimetres():
+    assert send(new_pipeline(), id=0, scan={"ranges": [65535] * 9, "max_range": 30})["id"] == 0
+
+
+def test_an_interval_in_milliseconds_is_refused_where_the_bags_are_in_seconds():
+    pipeline, late = new_pipeline(), {"start": NOON * 1000, "end": NOON * 1000}
+    send(pipeline, id=0, robot="r1", time=NOON, signature=[1, 2])
+    assert send(pipeline, robot="r1", label="dock", **late) == "invalid_message"
+
+
 def test_an_integer_label_is_a_name_or_a_truth_value(caplog):
     named, binary = new_pipeline(), new_pipeline(classifier="pattern")
     for number, label in enumerate([0, 1, -1, 1.0, "1", 0]):
@@ -224,8 +249,6 @@ def test_an_integer_label_is_a_name_or_a_truth_value(caplog):
         ([{"label": "Dock"}, {"label": "dock"}], "differ only by spaces or case"),
         ([{"label": "False"}], "'False' is taken as a landmark's name"),
         ([{"label": ""}], "'' is taken as a landmark's name"),
-        ([{"scan": {"ranges": [2] * 181, "start": -90, "step": 1}}], "not degrees"),
-        ([{"scan": {"ranges": [2400, 3100], "max_range": 30}}], "lengths are metres"),
         ([{"robot": "rover"}, {"robot": "Rover"}], "robots 'rover' and 'Rover' differ only by"),
         ([{"robot": "rover"}, {"robot": "rover "}], "robots 'rover' and 'rover ' differ only by"),
         ([{"time": NOON * 1000}], "times are seconds"),

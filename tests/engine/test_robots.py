@@ -292,6 +292,7 @@ def test_a_robot_s_early_label_does_not_join_a_bag_that_names_no_robot():
     pipeline = new_pipeline()
     bag(pipeline, 0, "r1")
     bag(pipeline, 1, None)
+    send(pipeline, id=1, robot="unheard", label="dock")
     send(pipeline, id=1, robot="r1", label="dock")
     assert counts(pipeline)["labels"] == 0
     bag(pipeline, 1, "r1")

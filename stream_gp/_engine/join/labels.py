@@ -89,12 +89,12 @@ class LabelJoin:
     def bag_for(self, bag_id: str, robot: str | None, time: float | None) -> Entry | None:
         """The bag in the window that a label means. It may have a label already."""
         window = self.window
-        if robot is not None:
-            entry = window.find(bag_id, robot if robot in window.by_robot else None)
-        elif window.by_robot:
+        if not window.by_robot:  # the key's bags name no robot, so a label's only sent it
+            entry = window.find(bag_id, None)
+        elif robot is None:
             entry = _only_waiting(window.with_id(bag_id))
         else:
-            entry = window.find(bag_id, None)
+            entry = window.find(bag_id, robot)
         if entry is None:
             return None
         if entry.namesake:
