@@ -113,7 +113,8 @@ class Pipeline:
                 self._snapshots.unsaved.add(key)
                 self.context.activity.touched.add(key)
                 kind = type(event)
-                self._meter.count(key, site.dimension if kind in _SMALL else 0)
+                dimension = site.vote.dimension or (2 if site.model.tracker else 0)
+                self._meter.count(key, dimension if kind in _SMALL else 0)
                 prediction = _HANDLERS[kind](site, event, time)
                 if (tracker := site.model.tracker) and tracker.change_count != site.changes_known:
                     tracking.report_changes(site, tracker)

@@ -54,9 +54,11 @@ def admit(site: Site, given: GivenLabel) -> Label:
 
 def current(site: Site, label: Label, bag: Entry, replace: bool = False) -> Label:
     """Today's name for the label of an earlier bag. A correction may use today's names."""
-    if not (replace and label in site.landmarks):
-        label = site.join.renames.follow(label, bag.number)
-    site.model.check_room(label, site.context)
+    renames = site.join.renames
+    if (renames.edits or renames.since) and not (replace and label in site.landmarks):
+        label = renames.follow(label, bag.number)
+    if label is not False:
+        site.model.check_room(label, site.context)
     return label
 
 
@@ -71,7 +73,8 @@ def settle(site: Site, bag: Entry, label: Label, replace: bool = False) -> None:
     """Give an earlier bag its label. Raises RefusedError if that teaches nothing."""
     if not (bag.waiting or bag.packed_fix):
         raise RefusedError("invalid_edit", "only the label of a tracked bag can be replaced")
-    check_memory(site, bag.packed_fix is not None)
+    if not site.context.limits.growth:
+        check_memory(site, bag.packed_fix is not None)
     window = site.join.window
     is_scored = bag.waiting and bag.number >= window.oldest  # the trail keeps no predictions
     held = site.join.settle(bag, label)

@@ -58,11 +58,6 @@ class Site:
         return self.drift.time
 
     @property
-    def dimension(self) -> int:
-        """Of its bags, or 0 while that is unknown."""
-        return self.vote.dimension or (0 if self.model.tracker is None else 2)
-
-    @property
     def waiting_bags(self) -> int:
         return self.join.window.waiting
 

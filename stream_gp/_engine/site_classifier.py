@@ -132,9 +132,9 @@ class SiteClassifier(base.Classifier):
         seen, robot = self._scans.see(x), robot_of(x)
         answer = seen.label, seen.probability, seen.offset, seen.entered, seen.left
         known = robot in self._scans.robots.named
-        matched = (known and self._site.matched(robot)) or (None, None, None)
+        other, bag, agreement = (known and self._site.matched(robot)) or (None, None, None)
         status = seen.state, seen.fault, seen.pose, seen.sigma
-        return SiteExplanation(*answer, seen.state == "placed", *matched, *status)
+        return SiteExplanation(*answer, seen.state == "placed", other, bag, agreement, *status)
 
     def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
         """Learn the label of a scan. With a label of None, or `w` of 0, the scan is only tracked.

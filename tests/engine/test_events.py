@@ -10,6 +10,7 @@ from stream_gp._base.floor import FREE, OCCUPIED, OccupancyMap
 from stream_gp._engine import Pipeline
 from stream_gp._site.site import TrackedSite
 from stream_gp._storage.model_files import ModelFile
+from stream_gp.datasets._depot import sides
 from tests.site.drives import ROOM, scan_of_room
 from tests.support.feeds import count_visits, counts, listen, new_pipeline, send
 
@@ -31,6 +32,7 @@ class Room:
         self.pipeline, self.noise = new_pipeline(**settings), np.random.default_rng(0)
         self.events, _ = listen(self.pipeline)
         self.time = self.seen = 0
+        self.walls = ROOM
         assert model is None or self.pipeline.seed(None, model) is None
 
     def send(self, **message):
@@ -39,7 +41,7 @@ class Room:
     def drive(self, xs, robot="r1", error=None, **fields):
         for x in xs:
             self.time += 1
-            points = scan_of_room(x, 0, 0)
+            points = scan_of_room(x, 0, 0, walls=self.walls)
             points = (points + self.noise.normal(0, 0.005, points.shape)).tolist()
             bag = {"id": self.time, "robot": robot, "time": self.time, "odometry": [x, 0, 0]}
             reported = {} if error is None else {"reported_pose": [x + error[0], *error[1:]]}
@@ -171,6 +173,22 @@ def test_a_hint_is_announced_and_its_robot_is_forgotten_like_any_other(imported)
     assert room.news("edit", "robot") == [("edited", "initial_pose", "r1")]
     ENDINGS["silent"](room)
     assert list(room.pipeline.models[b"default"].tracker.robots) == ["r2"]
+
+
+def test_a_change_lies_in_the_site_s_frame_and_accepting_it_alters_the_map(imported):
+    room = parked(imported)
+    crate = sides(np.array([[(-1, 1.2), (2, 1.2), (2, 2.2), (-1, 2.2)]], float))
+    room.walls = np.vstack([ROOM, crate])
+    for _ in range(2):
+        room.drive([*np.arange(3, -4, -0.1), *np.arange(-4, 3, 0.1)])
+    change = next(event for event in room.events if event["event"] == "changed")
+    appeared = np.array(change["appeared"])
+    assert len(appeared) > 5
+    assert (np.abs(appeared - (0.5, 1.7)) < (1.8, 0.8)).all()
+    tracker = room.pipeline.models[b"default"].tracker
+    walls = (tracker.occupancy().cells == OCCUPIED).sum()
+    assert room.send(accept=change["change"]) is None
+    assert (tracker.occupancy().cells == OCCUPIED).sum() > walls
 
 
 def test_labels_that_contradict_an_outline_are_a_change_that_can_be_closed_once():

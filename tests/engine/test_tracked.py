@@ -159,6 +159,20 @@ def test_a_saved_site_seeds_a_key_and_loads_in_python(fleet, driven, tmp_path):
     assert "--merge-scans 1, not 4" in refusal.detail
 
 
+def test_memory_pressure_costs_nothing_that_was_learned_while_robots_restart(fleet, driven):
+    pipeline = new_pipeline()
+    pipeline.seed(None, driven[0].export(None))
+    send(pipeline, **fleet[0][0] | {"id": "joins"})
+    site, own = pipeline.models[b"default"], fleet[::3]
+    known, pipeline.limits = site.tracker.outlines.keys(), MemoryLimits(0, False, False)
+    for start in random.Random(0).choices(range(280), k=25):
+        for number, (bag, _) in enumerate(own[start : start + 8]):
+            send(pipeline, **bag | {"id": number})
+    assert site.tracker.outlines.keys() == known == {label for _, label in fleet} - {False}
+    said = [send(pipeline, **bag | {"id": f"check-{bag['id']}"})["prediction"] for bag, _ in own]
+    assert np.mean([one == label for one, (_, label) in zip(said, own, strict=True)]) > 0.9
+
+
 def test_a_planar_bag_that_names_a_robot_is_tracked_whatever_the_key_has_learned(fleet, driven):
     released = Pipeline.restore(golden.read("parts-1.msgpack.zst")["landmark"])
     assert "time" in send(released, **fleet[0][0])
