@@ -5,7 +5,7 @@ from rich.text import Text
 
 from stream_gp._apps.monitoring.alarms import alarms
 from stream_gp._apps.monitoring.timeline import entries_after
-from stream_gp._engine.counts import mistakes
+from stream_gp._engine.counts import bags, mistakes
 from stream_gp._engine.site import Site
 
 _WIDTH = 60  # of a bar at 50%
@@ -13,19 +13,24 @@ _STYLES = {"placed": "green", "lost": "red", "fault": "red", "edited": "blue"}
 
 
 class Chart:
-    """Prints a bar for every `step` labels, and a line for each rebuild, mishap and alarm."""
+    """Prints a bar for every `step` scans, and a line for each rebuild, mishap and alarm."""
 
     def __init__(self, step: int) -> None:
         self._console = Console(markup=False, highlight=False, soft_wrap=True)
         self._step = step
-        self._labels = self._mistakes = 0
+        self._bags = self._labels = self._mistakes = 0
         self._told: set[str] = set()
         self._event = 0
 
     def update(self, site: Site) -> None:
-        if (labels := site.counts.get("labels", 0)) - self._labels >= self._step:
-            self._labels, before, self._mistakes = labels, self._mistakes, mistakes(site.counts)
-            self._bar((self._mistakes - before) / self._step)
+        if bags(site.counts) - self._bags >= self._step:
+            labels, wrong = site.counts.get("labels", 0), mistakes(site.counts)
+            self._bags, rate = (
+                bags(site.counts),
+                (wrong - self._mistakes) / max(labels - self._labels, 1),
+            )
+            self._labels, self._mistakes = labels, wrong
+            self._bar(rate)
         raised = alarms(site)
         for alarm in raised:
             if alarm.id not in self._told:
@@ -45,7 +50,7 @@ class Chart:
     def _bar(self, rate: float) -> None:
         block = "#" if self._console.options.ascii_only else "▇"
         bar = block * min(_WIDTH, round(2 * rate * _WIDTH))
-        self._console.print(Text.assemble(f"{self._labels:>7,}  {rate:>6.1%}  ", (bar, "cyan")))
+        self._console.print(Text.assemble(f"{self._bags:>7,}  {rate:>6.1%}  ", (bar, "cyan")))
 
     def _note(self, text: str, style: str) -> None:
         self._console.print(f"{'':17}{text}", style=style)

@@ -33,10 +33,13 @@ def tour(
     With `on_mishap` the robots have mishaps too, and it is told of each.
     """
     first = FIRST_REBUILD if scans is None else min(FIRST_REBUILD, scans // 2)
-    is_eventful = first >= REBUILD_EVERY // 2
-    rebuilds = range(first, sys.maxsize, REBUILD_EVERY) if is_eventful else ()
-    scenes: Iterator[Scene] = Fleet(people=_PEOPLE, change_at=rebuilds, seed=seed).with_truth()
-    if on_mishap and is_eventful:
+    if first < REBUILD_EVERY // 2:
+        first = sys.maxsize
+    robots = 4 if on_mishap else 3  # one of four stays unseen
+    rebuilds = range(first * robots // 3, sys.maxsize, REBUILD_EVERY * robots // 3)
+    fleet = Fleet(robots=robots, people=_PEOPLE, change_at=rebuilds, seed=seed)
+    scenes: Iterator[Scene] = fleet.with_truth()
+    if on_mishap:
         scenes = with_mishaps(scenes, first + first // 4, 3 * REBUILD_EVERY, on_mishap)
     labels: deque[dict[str, object]] = deque()
     for number, (scan, label, truth) in enumerate(islice(scenes, scans), 1):

@@ -39,7 +39,7 @@ def test_the_carried_robot_and_the_frozen_scanner_are_noticed_and_got_over(out):
 
 def test_mistakes_fall_and_alarms_name_the_rebuilt_rooms(out):
     rates = [float(rate) for rate in re.findall(r"^ +[\d,]+ +([\d.]+)%", out, re.MULTILINE)]
-    assert len(rates) == 38  # the frozen scans have no labels
+    assert len(rates) == 40
     assert sum(rates[:10]) > 3 * sum(rates[-10:])
     assert out.index("Compiling") < out.index("%")
 

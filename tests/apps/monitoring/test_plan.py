@@ -11,6 +11,11 @@ from tests.apps.monitoring.sites import Yard, blind, elsewhere, silent
 
 pytestmark = pytest.mark.usefixtures("patient")
 
+PIXELS = """
+const pen = new OffscreenCanvas(7, 7).getContext("2d");
+pen.drawImage(document.getElementById("ground"), -arguments[0], -arguments[1]);
+return [...pen.getImageData(0, 0, 7, 7).data];
+"""
 BOX = "(({x, y, width, height}) => [x, y, width, height])(node.getBoundingClientRect())"
 
 
@@ -50,8 +55,7 @@ def test_the_map_the_landmarks_and_the_robots_share_one_frame(yard, url, page):
         """The strongest paint on the canvas within a few pixels of a place."""
         [(left, top, *_)] = page.each("#ground", BOX)
         at = x + (east - 3) * metre - left, y - (north - 10) * metre - top
-        pixels = "document.getElementById('ground').getContext('2d').getImageData(...arguments)"
-        return max(page.run(f"return [...{pixels}.data]", at[0] - 3, at[1] - 3, 7, 7)[3::4])
+        return max(page.run(PIXELS, at[0] - 3, at[1] - 3)[3::4])
 
     wall, floor, beyond = ink(41, 10), ink(40, 23), ink(42.5, 10)
     assert wall > 150 > floor > beyond == 0
@@ -134,9 +138,9 @@ def test_every_robot_has_a_label_of_its_own(pipeline, monitor, url, page, width,
     page.wait(
         lambda: len(page.texts("#regions a")) == landmarks and page.texts("#plan-legend .map")
     )
-    labels = [text.split(" · ")[0] for text in page.texts("#marks text.tag")]
-    assert len(set(labels)) == robots
-    assert all(map(str.endswith, names, labels))
+    labels = dict(page.each("#marks text.tag", "[node.closest('a').dataset.key, node.textContent]"))
+    assert len({text.split(" · ")[0] for text in labels.values()}) == robots
+    assert all(name.endswith(text.split(" · ")[0]) for name, text in labels.items())
     for (x, y, w, h), (u, v, s, t) in itertools.combinations(page.each("rect.tag", BOX), 2):
         assert x + w <= u + 1 or u + s <= x + 1 or y + h <= v + 1 or v + t <= y + 1
     page.find("#robot-search").send_keys("AMR-07")

@@ -24,7 +24,10 @@ function aboutRobot(model, robot, mayEdit) {
     landmark != null && link({ model: model.name, landmark }, false, html("bdi", landmark));
   return [
     html("p", { class: "badges" }, badgesOf(robot)),
-    conditionsOf(robot).map(({ advice }) => advice && html("p", { class: "advice" }, advice)),
+    // A robot that is lost through a fault needs no advice but to mend that.
+    conditionsOf(robot)
+      .filter(({ look }, place) => place === 0 || look === "faulty")
+      .map(({ advice }) => advice && html("p", { class: "advice" }, advice)),
     facts({
       [isLive && sigma ? "Position" : "Last position"]:
         pose && `${position(pose)}, facing ${degrees(pose[2])}`,

@@ -8,9 +8,9 @@ const ruler = new OffscreenCanvas(1, 1).getContext("2d");
 ruler.font = "600 12px system-ui, sans-serif";
 const widths = new Map();
 
-function widthOf(text) {
+export function widthOf(text) {
   if (widths.size > 5000) widths.clear();
-  if (!widths.has(text)) widths.set(text, ruler.measureText(text).width);
+  if (!widths.has(text)) widths.set(text, 2 * Math.ceil(ruler.measureText(text).width / 2));
   return widths.get(text);
 }
 
@@ -72,7 +72,7 @@ export class Layout {
     return free;
   }
 
-  // A robot's label is never left out. It takes the nearest place that covers least.
+  // A robot's label takes the nearest place that covers least.
   beside(text, [x, y]) {
     const half = widthOf(text) / 2;
     let best = { cost: Infinity };

@@ -2,11 +2,12 @@
 import { addressOf } from "./address.js";
 import { conditionsOf, glyph } from "./conditions.js";
 import { svg } from "./dom.js";
-import { HEIGHT, Layout, shortNames } from "./labels.js";
+import { HEIGHT, Layout, shortNames, widthOf } from "./labels.js";
 
 const HUES = 8; // as many as drawings.css defines
 const RING = 12; // the radius of a change's mark, in pixels
-const FEW = 30; // up to so many landmarks or robots in view, their labels say more
+const FEW = 40; // up to so many landmarks or robots in view, their labels say more
+const ROOM = 4000; // square pixels for each robot, with less of which only those in trouble are named
 const LEADER = 24; // pixels from its robot, beyond which a label gets a line to it
 
 const rounded = (point) => point.map((value) => value.toFixed(1));
@@ -31,7 +32,8 @@ export function regions(model, landmarks, chosen, [x0, y0]) {
   const smallOnTop = landmarks.toSorted((a, b) => area(b) - area(a));
   return smallOnTop.map((landmark) => {
     const { label, drawn } = landmark;
-    const role = `region hue-${landmarks.indexOf(landmark) % HUES} ${drawn ? "drawn" : ""} ${label === chosen ? "chosen" : ""}`;
+    const hue = landmarks.length > FEW ? 0 : landmarks.indexOf(landmark) % HUES;
+    const role = `region hue-${hue} ${drawn ? "drawn" : ""} ${label === chosen ? "chosen" : ""}`;
     const shape = svg("path", { d: outlinePath(landmark, toPoint, 1) });
     return anchor(label, { model, landmark: label }, role, shape, svg("title", label));
   });
@@ -53,25 +55,24 @@ function doubt({ sigma }, view) {
 }
 
 function tag(text, { x, y, half }, [fromX, fromY]) {
-  const [dx, dy] = rounded([x - fromX, y - fromY]);
-  const isFar = Math.abs(dx) > half + LEADER / 2 || Math.abs(dy) > LEADER;
-  const box = {
-    x: (dx - half).toFixed(1),
-    y: dy - HEIGHT / 2,
-    width: (2 * half).toFixed(1),
-    height: HEIGHT - 1,
-  };
+  const [dx, dy] = [x - fromX, y - fromY].map(Math.round);
+  const box = { x: dx - half, y: dy - HEIGHT / 2, width: 2 * half, height: HEIGHT - 1 };
   return [
-    svg("path", { class: "leader", d: isFar && `M0 0L${dx} ${dy}` }),
     svg("rect", { class: "tag", rx: 4, ...box }),
-    svg("text", { class: "tag", x: dx, y: Number(dy) + 4 }, text),
+    svg("text", { class: "tag", x: dx, y: dy + 4 }, text),
   ];
+}
+
+function leader({ at, box }) {
+  const isFar = Math.abs(box.x - at[0]) > box.half + LEADER / 2 || Math.abs(box.y - at[1]) > LEADER;
+  return isFar ? `M${rounded(at)}L${rounded([box.x, box.y])}` : "";
 }
 
 function placeLabels(landmarks, chosen, view, layout) {
   const seen = landmarks.filter(({ centre }) => view.shows(view.toScreen(centre)));
   const names = remembered(landmarks, "label", 18);
-  const isLarge = ({ bounds: [low, high] }) => (high[0] - low[0]) * view.pixels > 28;
+  const isLarge = ({ label, bounds: [low, high] }) =>
+    (high[0] - low[0]) * view.pixels > 0.8 * widthOf(names.get(label));
   const wanted = seen.filter(
     (each) => seen.length <= FEW || isLarge(each) || each.label === chosen,
   );
@@ -97,28 +98,50 @@ function remembered(rows, field, room) {
   return known.get(rows).names;
 }
 
+function robotMark(model, { robot, at, condition, isChosen, words, box }, view) {
+  const content = svg(
+    "g",
+    { transform: `translate(${rounded(at)})` },
+    doubt(robot, view),
+    isChosen && svg("circle", { class: "halo", r: 17 }),
+    box && tag(words, box, at),
+    glyph(condition.look, robot.pose[2]),
+  );
+  const role = `robot ${condition.look} ${isChosen ? "chosen" : ""}`;
+  const title = svg("title", `${robot.name}: ${condition.text}`);
+  return anchor(robot.name, { model: model.name, robot: robot.name }, role, content, title);
+}
+
+// The chosen robot and those in trouble get the best places for their labels, and lie on top.
 export function namesAndRobots(model, landmarks, chosen, view) {
   const layout = new Layout(view.size);
   const labels = placeLabels(landmarks, chosen.landmark, view, layout);
-  const seen = model.fleet.filter(({ pose }) => pose && view.shows(view.toScreen(pose)));
-  const isCrowded = seen.length > (FEW * view.size[0]) / 800;
+  const marks = model.fleet
+    .filter(({ pose }) => pose && view.shows(view.toScreen(pose)))
+    .map((robot) => {
+      const [condition] = conditionsOf(robot);
+      return {
+        robot,
+        condition,
+        at: view.toScreen(robot.pose),
+        isChosen: robot.name === chosen.robot,
+      };
+    })
+    .sort((a, b) => b.isChosen - a.isChosen || a.condition.rank - b.condition.rank);
+  const isCrowded = marks.length > (FEW * view.size[0]) / 1000;
+  const isPacked = marks.length > (view.size[0] * view.size[1]) / ROOM;
   const names = remembered(model.fleet, "name", isCrowded ? 3 : 10);
-  for (const { pose } of seen) layout.reserve(view.toScreen(pose), 7, 5);
-  const robots = seen.map((robot) => {
-    const [{ look, text }] = conditionsOf(robot);
-    const [at, isChosen] = [view.toScreen(robot.pose), robot.name === chosen.robot];
-    const words = names.get(robot.name) + (look === "placed" || isCrowded ? "" : ` · ${text}`);
-    const content = svg(
-      "g",
-      { transform: `translate(${rounded(at)})` },
-      doubt(robot, view),
-      isChosen && svg("circle", { class: "halo", r: 17 }),
-      tag(words, layout.beside(words, at), at),
-      glyph(look, robot.pose[2]),
-    );
-    const role = `robot ${look} ${isChosen ? "chosen" : ""}`;
-    const subject = { model: model.name, robot: robot.name };
-    return anchor(robot.name, subject, role, content, svg("title", `${robot.name}: ${text}`));
-  });
-  return { labels, robots };
+  for (const { at } of marks) layout.reserve(at, 7, 5);
+  for (const mark of marks) {
+    const { robot, condition, at, isChosen } = mark;
+    const isWell = condition.name === "placed";
+    mark.words = names.get(robot.name) + (isWell || isCrowded ? "" : ` · ${condition.text}`);
+    mark.box = (!isPacked || !isWell || isChosen) && layout.beside(mark.words, at);
+  }
+  const d = marks
+    .filter(({ box }) => box)
+    .map(leader)
+    .join("");
+  const robots = marks.toReversed().map((mark) => robotMark(model, mark, view));
+  return { labels, robots: [svg("path", { class: "leader", d }), robots] };
 }

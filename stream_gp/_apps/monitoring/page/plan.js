@@ -11,6 +11,7 @@ import { ARROWS, Viewport, ZOOM, listenToGestures } from "./viewport.js";
 const SURROUNDINGS = 5; // metres shown round a chosen landmark
 const AROUND_A_ROBOT = 40; // metres across the plan, at most, when a robot is chosen from a list
 const NUDGE = 4; // pixels by which an arrow key moves a handle
+const REDRAW_MS = 150; // after a gesture comes to rest
 const NONE = [];
 
 export const floor = new Floor();
@@ -21,13 +22,14 @@ let aim = "site"; // what the view keeps to: the site, the landmark, the robot, 
 let zoomIn = false; // on the chosen robot, once it has a position
 let tapped = false; // the choice was made on the plan, so it is in view already
 let built = []; // what the regions were last made of
-let frame = null;
+let drawn = { corner: [0, 0], pixels: 1 }; // the view for which the layers were drawn
+let timer = null;
 
 export const isFollowing = () => aim === "robot";
 
 export function aimAt(subject) {
   [aim, zoomIn] = [subject, true];
-  redraw();
+  draw();
 }
 
 function siteBounds({ fleet }) {
@@ -58,7 +60,7 @@ function drawRegions({ model, landmark }) {
 }
 
 function draw() {
-  frame = null;
+  clearTimeout(timer);
   if (!shown || !byId("plan").clientWidth) return;
   view.size = sizeOf("plan");
   if (!editor.draft) keepAim(shown); // the plan holds still under a drawing hand
@@ -67,10 +69,19 @@ function draw() {
   floor.paint(byId("ground"), view, scans);
   drawRegions(shown);
   const { labels, robots } = namesAndRobots(model, floor.plan?.landmarks ?? NONE, shown, view);
-  const [x, y] = view.toScreen(view.centre);
   fill("labels", labels);
   fill("changes", changes(model, view));
   fill("marks", robots);
+  drawn = { corner: view.toSite([0, 0]), pixels: view.pixels };
+  slide();
+}
+
+// A large site takes longer than a frame to draw, so a gesture first moves what was last drawn.
+function slide() {
+  const [x, y] = view.toScreen(view.centre);
+  const [left, top] = view.toScreen(drawn.corner);
+  byId("layers").style.transform =
+    `translate(${left}px, ${top}px) scale(${view.pixels / drawn.pixels})`;
   fill("sketch", editor.draft?.draw(view));
   fill(
     "scale",
@@ -80,8 +91,10 @@ function draw() {
   byId("plan").classList.toggle("drawing-on", Boolean(editor.draft));
 }
 
-export function redraw() {
-  frame ??= requestAnimationFrame(draw);
+function redraw() {
+  slide();
+  clearTimeout(timer);
+  timer = setTimeout(draw, REDRAW_MS);
 }
 
 export function showPlan(model, { robot, landmark }, now) {
