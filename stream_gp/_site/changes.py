@@ -8,7 +8,7 @@ import numpy as np
 from stream_gp._base.compiled import Floats, Singles
 from stream_gp._base.table import Table
 from stream_gp._site.map.atlas import Atlas
-from stream_gp._site.odometry.matching import AGREES, NEAR, moved
+from stream_gp._site.odometry.matching import AGREES, NEAR, ROUGH, moved
 from stream_gp._site.odometry.poses import Pose, compose, inverse
 from stream_gp._site.track import Track
 from stream_gp._site.tracker import Revisit
@@ -121,7 +121,8 @@ def _unexplained(atlas: Atlas, seen: Revisit) -> tuple[Singles, Singles]:
     for row in range(1, min(len(walk.slots), 1 + _WITNESSES) if len(come) + len(gone) else 0):
         witness, pose = atlas.submaps[int(walk.slots[row])], inverse(walk.pose(row))
         said = witness.verdicts(come, pose)
-        come, gone = come[(said != AGREES) & (said != NEAR)], gone[~witness.conflicts(gone, pose)]
+        come = come[(said != AGREES) & (said != ROUGH) & (said != NEAR)]
+        gone = gone[~witness.conflicts(gone, pose, witness.cell)]
     return come, gone
 
 

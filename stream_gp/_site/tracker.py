@@ -113,7 +113,7 @@ class Tracker:
         if known and (own := known.nearest(atlas, track.pose)):
             rival = Localiser()
             rival.suggest(atlas, view, hint, tuning)
-            score = view.match(atlas.submaps[own[0]], own[1]).score(tuning.weights, atlas.clutter)
+            score = view.match(atlas.submaps[own[0]], own[1]).score(tuning.weights)
             here = atlas.framed(own[0], compose(own[1], track.pose))
             is_here = gap(here, told)[0] < atlas.submaps[slot].spacing and gap(here, told)[1] < 1
             if is_here or not rival.best or rival.best.score < 0.8 * max(score, 0):

@@ -172,22 +172,26 @@ def follow_renaming(marks: Floats, old: float, new: float, size: float, enough: 
     sx, sy, reach = sx / count, sy / count, _NEIGHBOUR * size
     blur = reach * reach / 4
     xx, xy, yy = xx / count - sx * sx + blur, xy / count - sx * sy, yy / count - sy * sy + blur
-    intrusions = 0
+    intrusions = beside = 0
     for k in range(len(marks)):
-        if marks[k, NAME] != new or marks[k, STAMP] < last:
+        if marks[k, NAME] != new:
             continue
         dx, dy = marks[k, X] - sx, marks[k, Y] - sy
         if dx * dx * yy - 2 * dx * dy * xy + dy * dy * xx > 3 * (xx * yy - xy * xy):
-            continue  # outside the ellipse that the old marks fill
+            square = (dx * dx + dy * dy) / (size * size)  # outside the ellipse of the old marks
+            beside += 1.2 < square < 6
+            continue
+        if marks[k, STAMP] < last:
+            continue
         before, least = -1.0, reach * reach
         for j in range(len(marks)):
             dx, dy = marks[j, X] - marks[k, X], marks[j, Y] - marks[k, Y]
             if marks[j, STAMP] <= last and dx * dx + dy * dy < least:
                 before, least = marks[j, NAME], dx * dx + dy * dy
         intrusions += before == old
-        if intrusions == enough:
-            for j in range(len(marks)):
-                if marks[j, NAME] == old:
-                    marks[j, NAME] = new
-            return True
-    return False
+    if intrusions < max(enough, beside):
+        return False
+    for j in range(len(marks)):
+        if marks[j, NAME] == old:
+            marks[j, NAME] = new
+    return True

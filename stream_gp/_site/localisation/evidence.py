@@ -32,20 +32,23 @@ class Weights(NamedTuple):
     Neighbouring points tell much the same, hence the roots. `benchmarks.evidence` fits these.
     """
 
-    agree: float = 0.7
-    support: float = 1.66
-    posts: float = 0.9
-    near: float = -0.52
-    unseen: float = -0.27
-    conflict: float = -0.78
-    vanished: float = -0.36
-    constant: float = -7.2
+    agree: float = 0.85
+    support: float = 1.85
+    posts: float = 0.65
+    rough: float = -1.05
+    near: float = -0.45
+    unseen: float = -0.3
+    conflict: float = -1.05
+    passing: float = 5.0  # the conflicts again, times the share of the robot's scans that move
+    vanished: float = -0.35
+    constant: float = -5.8
 
 
 class Match(NamedTuple):
     pose: Pose  # of the view's frame, in the submap's
     tally: Tally  # of the view's points
     vanished: int  # the submap's points that lie in the view's free space
+    passing: float  # the view's
 
     @property
     def conflicts(self) -> float:
@@ -64,16 +67,17 @@ class Match(NamedTuple):
     def belies(self, clutter: float) -> bool:
         return self.conflicts + self.vanished > (_WRONG + clutter) * self.tally.agree + _STRAYS
 
-    def features(self, clutter: float) -> list[float]:
-        """In the order of `Weights`. Conflicts count only beyond the site's usual share."""
-        said, usual = self.tally, clutter * self.tally.agree / 2
-        conflicts = max(self.conflicts - usual, 0), max(self.vanished - usual, 0)
-        counts = said.agree, said.support, said.posts, said.near, said.unseen, *conflicts, 1
-        return [math.sqrt(count) for count in counts]
+    @property
+    def features(self) -> list[float]:
+        """In the order of `Weights`."""
+        said = self.tally
+        signs = said.agree, said.support, said.posts, said.rough, said.near, said.unseen
+        conflicts = self.conflicts, self.passing * said.conflict, self.vanished
+        return [math.sqrt(count) for count in (*signs, *conflicts, 1)]
 
-    def score(self, weights: Weights, clutter: float) -> float:
+    def score(self, weights: Weights) -> float:
         total = 0.0
-        for weight, feature in zip(weights, self.features(clutter), strict=True):
+        for weight, feature in zip(weights, self.features, strict=True):
             total += weight * feature
         return total
 
@@ -83,25 +87,26 @@ class View:
     second look at it is no new evidence.
     """
 
-    def __init__(self, surfaces: Surfaces, points: Singles, recent: Singles, pose: Pose) -> None:
+    def __init__(self, surfaces: Surfaces, points: Singles, recent: Singles, pose: Pose, passing: float) -> None:
         self.surfaces, self.points, self.pose = surfaces, points, pose
         self._recent = recent  # odometry has bent these least
+        self._passing = passing  # the share of the robot's scans that passers-by make up
 
     @classmethod
     def of_robot(cls, odometer: Odometer) -> Self:
         local = odometer.local
-        return cls(local, local.view(), local.view(LIFETIME - 2), odometer.pose)
+        return cls(local, local.view(), local.view(LIFETIME - 2), odometer.pose, odometer.usual.conflict)
 
     @classmethod
     def of_submap(cls, submap: Submap) -> Self:
-        return cls(submap, submap.points, submap.points, IDENTITY)
+        return cls(submap, submap.points, submap.points, IDENTITY, 0.0)
 
     def mirrored(self) -> "View":
         surfaces, pose = self.surfaces, self.pose
         free = np.packbits(np.unpackbits(surfaces.free).reshape(SIDE, SIDE)[::-1])
         image = Surfaces(surfaces.points[:, :COLUMNS] * MIRROR, free, surfaces.cell)
         at = pose[0], -pose[1], pose[2], -pose[3]
-        return View(image, self.points * MIRROR, self._recent * MIRROR, at)
+        return View(image, self.points * MIRROR, self._recent * MIRROR, at, self._passing)
 
     @cached_property
     def directions(self) -> Singles:
@@ -120,5 +125,5 @@ class View:
 
     def match(self, submap: Submap, guess: Pose) -> Match:
         pose = submap.align(self._aligned, guess, _PRIOR, _ALIGNED + 1)
-        vanished = np.count_nonzero(self.surfaces.conflicts(submap.points, inverse(pose)))
-        return Match(pose, submap.tally(self.points, pose), int(vanished))
+        vanished = self.surfaces.conflicts(submap.points, inverse(pose), submap.cell)
+        return Match(pose, submap.tally(self.points, pose), int(np.count_nonzero(vanished)), self._passing)

@@ -58,7 +58,7 @@ class Localiser:
                 each.slide += DRIFT * travel
                 each.observe(atlas.number(slot), match, submap.cell)
                 each.carried += each.score * min(spacings * tuning.carried, 1)
-                each.score = match.score(tuning.weights, atlas.clutter)
+                each.score = match.score(tuning.weights)
                 kept.append(each)
             if is_confirmed:
                 self.confirmed = distance < 2 and not match.belies(atlas.clutter)
@@ -161,7 +161,7 @@ def _tried(
 ) -> Hypothesis:
     submap = atlas.submaps[slot]
     match = view.match(submap, pose)
-    score = match.score(tuning.weights, atlas.clutter)
+    score = match.score(tuning.weights)
     hypothesis = Hypothesis(0, pose, prior, score, slide=submap.spacing / 2)
     hypothesis.observe(atlas.number(slot), match, submap.cell)
     return hypothesis

@@ -7,7 +7,7 @@ from stream_gp._site.localisation.evidence import View
 from stream_gp._site.map.atlas import Atlas
 from stream_gp._site.odometry.correlation import WINDOW, correlate, correlate_at, sweep, turns
 from stream_gp._site.odometry.grid import Bytes
-from stream_gp._site.odometry.matching import AGREES, CONFLICTS
+from stream_gp._site.odometry.matching import AGREES, CONFLICTS, ROUGH
 from stream_gp._site.odometry.poses import Pose, compose, heading_of, pose_of
 
 _TURNS = 5  # headings to try in each submap
@@ -50,7 +50,7 @@ def _uncentred(pose: Pose, view: View) -> Pose:
 def _merit(said: Bytes) -> int:
     total = 0
     for verdict in said:
-        total += (verdict == AGREES) - (verdict == CONFLICTS)
+        total += 2 * (verdict == AGREES) + (verdict == ROUGH) - 2 * (verdict == CONFLICTS)
     return total
 
 

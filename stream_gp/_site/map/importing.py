@@ -17,18 +17,20 @@ Pixels = NDArray[np.int8]
 
 _PITCH = 20  # cells between the lattice's submaps, so that no spot is a spacing from them all
 _GAP = 0.2  # metres of unknown that may lie between a wall and the floor that it faces
-_DEEPEST = 0.12  # metres inside a fat wall at which its surface is taken to lie, at most
+_FAT, _FAT_CELL = 0.3, 0.3  # metres: walls this thick blur the surfaces, so cells are this large
+_DEEPEST = 0.14  # metres inside a fat wall at which its surface is taken to lie, at most
 _WAYS = (1, 0), (0, 1), (-1, 0), (0, -1)
 
 
 def import_map(atlas: Atlas, map: OccupancyMap) -> None:
     pixels, resolution = np.ascontiguousarray(map.cells, np.int8), float(map.resolution)
-    faces, floor, walls = _faces(pixels, int(_GAP / resolution) + 1)
+    faces, floor, walls, fat = _faces(pixels, int(_GAP / resolution) + 1, int(_FAT / resolution) + 1)
     if not walls:
         raise ValueError(
             "the map has no walls beside free floor: check `negate` and the thresholds"
         )
     cell = cell_for(math.pi * floor / walls * resolution)  # the mean free path across the floor
+    cell = max(cell, _FAT_CELL) if 2 * fat > walls else cell
     scale = cell / resolution
     if max(pixels.shape) / scale > _PITCH * 512:
         raise ValueError(f"the map is over {_PITCH * 512 * cell:,.0f} m across: check `resolution`")
@@ -78,11 +80,11 @@ def _at(pixels: Pixels, column: int, row: int) -> int:
 
 
 @kernel
-def _faces(pixels: Pixels, gap: int) -> tuple[Bytes, int, int]:
-    """A bit for each way in which a wall's pixel faces free floor; and how many pixels are free,
-    and how many faces there are.
+def _faces(pixels: Pixels, gap: int, depth: int) -> tuple[Bytes, int, int, int]:
+    """A bit for each way in which a wall's pixel faces free floor. Then how many pixels are free,
+    how many faces there are, and how many of those have this depth of wall behind them.
     """
-    faces, floor, count = np.zeros(pixels.shape, np.uint8), 0, 0
+    faces, floor, count, fat = np.zeros(pixels.shape, np.uint8), 0, 0, 0
     for row in range(pixels.shape[0]):
         for column in range(pixels.shape[1]):
             floor += pixels[row, column] == FREE
@@ -94,9 +96,19 @@ def _faces(pixels: Pixels, gap: int) -> tuple[Bytes, int, int]:
                     if seen == FREE:
                         faces[row, column] |= 1 << way
                         count += 1
+                        fat += _thickness(pixels, column, row, way, depth) == depth
                     if seen in (FREE, OCCUPIED):
                         break
-    return faces, floor, count
+    return faces, floor, count, fat
+
+
+@kernel
+def _thickness(pixels: Pixels, column: int, row: int, way: int, most: int) -> int:
+    du, dv = _WAYS[way]
+    for depth in range(1, most):
+        if _at(pixels, column - depth * du, row - depth * dv) != OCCUPIED:
+            return depth
+    return most
 
 
 @kernel
@@ -125,52 +137,59 @@ def _surfaces(pixels: Pixels, faces: Bytes, scale: float, deepest: float) -> Sin
             for way in range(4 if faces[row, column] else 0):
                 if not (faces[row, column] & ~taken[v, u]) >> way & 1:
                     continue
-                x, y, nx, ny = _surface(pixels, faces, column, row, way, scale, deepest)
-                facing = nx * _WAYS[way][0] + ny * _WAYS[way][1]
-                if facing > 0.7 or not (nx or ny):
-                    taken[v, u] |= 1 << way if facing else 15
+                found, x, y, nx, ny = _wall(pixels, faces, column, row, way, scale, deepest)
+                if not found:
+                    found, x, y = _post(pixels, column, row, int(scale / 2) + 1)
+                    nx = ny = 0.0
+                if found:
+                    taken[v, u] |= 1 << way if nx or ny else 15
                     if count == len(points):
                         points = np.concatenate((points, points))
-                    points[count, 0], points[count, 1], points[count, HITS] = x, y, STEADY
-                    points[count, 2], points[count, 3] = nx, ny
+                    points[count, 0], points[count, 1] = column + 0.5 + x, row + 0.5 + y
+                    points[count, 2], points[count, 3], points[count, HITS] = nx, ny, STEADY
                     count += 1
     return points[:count].astype(np.float32)
 
 
 @kernel
-def _surface(
+def _wall(
     pixels: Pixels, faces: Bytes, column: int, row: int, way: int, scale: float, deepest: float
-) -> tuple[float, float, float, float]:
-    """The oriented point at one face of a pixel, from the like faces round it."""
+) -> tuple[bool, float, float, float, float]:
+    """Whether a pixel's face is part of a stretch of wall, and not the side of a bump in one; and
+    the surface's offset from the pixel, and its normal.
+    """
     reach, (du, dv) = max(int(1.3 * scale), 2), _WAYS[way]
-    count = sx = sy = xx = xy = yy = 0.0
-    walls = wx = wy = 0.0
-    alone = True
-    for dy in range(-2 * reach, 2 * reach + 1):
-        for dx in range(-2 * reach, 2 * reach + 1):
-            if _at(pixels, column + dx, row + dy) != OCCUPIED:
-                continue
-            walls, wx, wy = walls + 1, wx + dx, wy + dy
-            if max(abs(dx), abs(dy)) > reach:
-                alone = False
-            elif (
-                faces[row + dy, column + dx] >> way & 1
-                and abs(dx * du + dy * dv) <= abs(dx * dv + dy * du) + 1
-            ):
-                count, sx, sy = count + 1, sx + dx, sy + dy
-                xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
-    if alone:
-        return column + 0.5 + wx / walls, row + 0.5 + wy / walls, 0.0, 0.0
+    count = sx = sy = xx = xy = yy = depth = 0.0
+    for side in (-1, 1):
+        ahead = 0
+        for along in range(int(side < 0), reach + 1):
+            for step in (0, 1, -1, 2):  # the face goes on in the next row, or else it has ended
+                dx = (ahead + step) * du - side * along * dv
+                dy = (ahead + step) * dv + side * along * du
+                is_wall = _at(pixels, column + dx, row + dy) == OCCUPIED
+                if step == 2 or (is_wall and faces[row + dy, column + dx] >> way & 1):
+                    break
+            if step == 2:
+                break
+            ahead += step
+            count, sx, sy = count + 1, sx + dx, sy + dy
+            xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
+            depth += _thickness(pixels, column + dx, row + dy, way, int(2 * deepest) + 1) - 1
     nx, ny = least_axis(xx - sx * sx / count, xy - sx * sy / count, yy - sy * sy / count)
-    if count < 2:
-        nx, ny = 1.0 * du, 1.0 * dv
-    elif nx * du + ny * dv < 0:
-        nx, ny = -nx, -ny
-    thickness = 1
-    while (
-        thickness < 2 * deepest
-        and _at(pixels, column - thickness * du, row - thickness * dv) == OCCUPIED
-    ):
-        thickness += 1
-    across = (sx * nx + sy * ny) / count - (thickness - 1) / 2
-    return column + 0.5 + across * nx, row + 0.5 + across * ny, nx, ny
+    facing = nx * du + ny * dv
+    nx, ny = (nx, ny) if facing > 0 else (-nx, -ny)
+    across = (sx * nx + sy * ny - abs(facing) * depth / 2) / count
+    return count >= max(0.75 * scale, 2) and abs(facing) > 0.7, across * nx, across * ny, nx, ny
+
+
+@kernel
+def _post(pixels: Pixels, column: int, row: int, radius: int) -> tuple[bool, float, float]:
+    """Whether a pixel is part of a small thing that stands alone, and that thing's offset."""
+    count = sx = sy = 0.0
+    for dy in range(-radius - 1, radius + 2):
+        for dx in range(-radius - 1, radius + 2):
+            if _at(pixels, column + dx, row + dy) == OCCUPIED:
+                if max(abs(dx), abs(dy)) > radius:
+                    return False, 0.0, 0.0
+                count, sx, sy = count + 1, sx + dx, sy + dy
+    return True, sx / count, sy / count

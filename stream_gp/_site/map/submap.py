@@ -64,7 +64,8 @@ class Submap(Surfaces):
         said, points = self.verdicts(points, pose), moved(points, pose)
         watched = (WATCHED * self.cell) ** 2
         appeared = (said == CONFLICTS) & (points[:, HITS] >= STEADY) & (_squares(points) < watched)
-        vanished = later.conflicts(self.points, inverse(pose)) & (_squares(self.points) < watched)
+        vanished = later.conflicts(self.points, inverse(pose), self.cell)
+        vanished &= _squares(self.points) < watched
         unseen = points[said == UNSEEN]
         if len(self.points) == MAX_POINTS:
             unseen = unseen[_squares(unseen) < _squares(self.points).max()]

@@ -6,7 +6,7 @@ import numpy as np
 
 from stream_gp._base.compiled import Singles, kernel
 from stream_gp._site.odometry.grid import MAX_POINTS, SIDE, Bytes, Starts, cell_of, nearest
-from stream_gp._site.odometry.matching import in_the_open, placed
+from stream_gp._site.odometry.matching import BESIDE, in_the_open, placed
 from stream_gp._site.odometry.poses import IDENTITY, Pose, transform
 from stream_gp._site.odometry.scans import COLUMNS, HITS
 
@@ -102,7 +102,8 @@ def settled(points: Singles, free: Bytes, cell: float, life: int) -> Singles:
     """The points with this much life left, but for passers-by: those seen once, in the open."""
     kept, count = np.empty((min(len(points), MAX_POINTS), COLUMNS), np.float32), 0
     for j in range(len(kept)):
-        passing = points[j, HITS] < 2 and in_the_open(free, cell, placed(points, j, IDENTITY))
+        point = placed(points, j, IDENTITY)
+        passing = points[j, HITS] < 2 and in_the_open(free, cell, point, BESIDE * cell)
         if points[j, LIFE] >= life and not passing:
             for column in range(COLUMNS):
                 kept[count, column] = points[j, column]

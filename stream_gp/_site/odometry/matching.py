@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_gp._base.compiled import Mask, Singles, kernel
-from stream_gp._site.odometry.grid import Bytes, Point, Starts, cell_of, index, is_free, nearest
+from stream_gp._site.odometry.grid import REACH, Bytes, Point, Starts, cell_of, index, is_free, nearest
 from stream_gp._site.odometry.poses import Pose, compose, rotate, transform
 from stream_gp._site.odometry.scans import HITS
 
@@ -16,9 +16,10 @@ AGREES = 1  # it lies on one of the map's surfaces
 CONFLICTS = 2  # it lies where the map saw free space
 NEAR = 3  # it lies too near a surface to be called either
 BEYOND = 4  # it lies off the grid
+ROUGH = 5  # it agrees, but only just
 
 _ON_SURFACE = 0.6  # cells across a surface, for a point to agree
-_BESIDE = 1.5  # cells along a surface or behind it that still belong to it
+BESIDE = 1.5  # cells along a surface or behind it that still belong to it
 _ITERATIONS = 12
 _WIDE, _NARROW = 1.5, 0.35  # cells: the residual that halves a pair's pull, at first and at last
 _SETTLED = 0.05  # cells: a step this small ends the iteration
@@ -33,6 +34,7 @@ class Tally(NamedTuple):
     near: int
     firm_conflict: int  # by points that were seen more than once
     posts: int  # that agree
+    rough: int  # among those that agree
     xx: float  # the scatter of the normals that agree
     xy: float
     yy: float
@@ -66,9 +68,10 @@ class Surfaces:
     def tally(self, points: Singles, pose: Pose) -> Tally:
         return Tally(*tally(points, self.verdicts(points, pose)))
 
-    def conflicts(self, points: Singles, pose: Pose) -> Mask:
+    def conflicts(self, points: Singles, pose: Pose, their_cell: float) -> Mask:
         """Quicker than `verdicts`, since most points are not in free space."""
-        return conflicts(points, pose, self.points, self.starts, self.free, self.cell)
+        beside = BESIDE * max(self.cell, their_cell)
+        return conflicts(points, pose, self.points, self.starts, self.free, self.cell, beside)
 
 
 @kernel
@@ -137,10 +140,9 @@ def align(
 
 
 @kernel
-def in_the_open(free: Bytes, cell: float, point: Point) -> bool:
+def in_the_open(free: Bytes, cell: float, point: Point, depth: float) -> bool:
     """Whether beams passed both through a point and behind it. Those that graze a wall do not."""
     x, y, nx, ny = point
-    depth = _BESIDE * cell
     return is_free(free, x, y, cell) and is_free(free, x - depth * nx, y - depth * ny, cell)
 
 
@@ -148,14 +150,14 @@ def in_the_open(free: Bytes, cell: float, point: Point) -> bool:
 def verdicts(
     points: Singles, pose: Pose, target: Singles, starts: Starts, free: Bytes, cell: float
 ) -> Bytes:
-    said, beside = np.empty(len(points), np.uint8), (_BESIDE * cell) * (_BESIDE * cell)
+    said, beside = np.empty(len(points), np.uint8), (BESIDE * cell) * (BESIDE * cell)
     for i in range(len(points)):
         x, y, nx, ny = query = placed(points, i, pose)
         j, alike, anyhow = nearest(target, starts, cell, query)
         if cell_of(x, y, cell) < 0:
             said[i] = BEYOND
         elif anyhow >= beside:
-            said[i] = CONFLICTS if in_the_open(free, cell, query) else UNSEEN
+            said[i] = CONFLICTS if in_the_open(free, cell, query, BESIDE * cell) else UNSEEN
         elif alike >= beside:
             said[i] = NEAR
         else:
@@ -163,34 +165,36 @@ def verdicts(
                 nx, ny = np.float64(target[j, 2]), np.float64(target[j, 3])
             across = (target[j, 0] - x) * nx + (target[j, 1] - y) * ny
             across = abs(across) if nx or ny else math.sqrt(alike / 2)
-            said[i] = AGREES if across < _ON_SURFACE * cell else NEAR
+            across /= _ON_SURFACE * cell
+            said[i] = AGREES if across < 0.5 else ROUGH if across < 1 else NEAR
     return said
 
 
 @kernel
 def conflicts(
-    points: Singles, pose: Pose, target: Singles, starts: Starts, free: Bytes, cell: float
+    points: Singles, pose: Pose, target: Singles, starts: Starts, free: Bytes, cell: float, beside: float
 ) -> Mask:
-    found, beside = np.zeros(len(points), np.bool_), (_BESIDE * cell) * (_BESIDE * cell)
+    found, least = np.zeros(len(points), np.bool_), min(beside, 0.99 * REACH * cell)
     for i in range(len(points)):
         query = placed(points, i, pose)
-        if in_the_open(free, cell, query):
-            found[i] = nearest(target, starts, cell, query)[2] >= beside
+        if in_the_open(free, cell, query, beside):
+            found[i] = nearest(target, starts, cell, query)[2] >= least * least
     return found
 
 
 @kernel
-def tally(points: Singles, said: Bytes) -> tuple[int, int, int, int, int, int, float, float, float]:
-    unseen = agree = conflict = near = firm = posts = 0
+def tally(points: Singles, said: Bytes) -> tuple[int, int, int, int, int, int, int, float, float, float]:
+    unseen = agree = conflict = near = firm = posts = rough = 0
     xx = xy = yy = 0.0
     for i in range(len(points)):
         unseen += said[i] == UNSEEN
         near += said[i] == NEAR
         conflict += said[i] == CONFLICTS
         firm += said[i] == CONFLICTS and points[i, HITS] > 1
-        if said[i] == AGREES:
+        rough += said[i] == ROUGH
+        if said[i] == AGREES or said[i] == ROUGH:
             nx, ny = np.float64(points[i, 2]), np.float64(points[i, 3])
             post = nx == 0 and ny == 0
             agree, posts = agree + 1, posts + post
             xx, xy, yy = xx + nx * nx + post, xy + nx * ny, yy + ny * ny + post
-    return unseen, agree, conflict, near, firm, posts, xx, xy, yy
+    return unseen, agree, conflict, near, firm, posts, rough, xx, xy, yy
