@@ -1,5 +1,6 @@
 """From all the places where a robot may be to its state, its pose and its landmark."""
 
+import math
 from typing import NamedTuple
 
 from stream_gp._site.landmarks.landmarks import Place
@@ -12,7 +13,8 @@ from stream_gp._site.tracker import Tracker
 from stream_gp._site.types import Fix, RobotStatus, State
 
 _DOUBT = 0.02  # no probability is nearer than this to 0 or 1
-_GUESS = 0.1  # the probability from which a pose is a guess, and its landmarks are asked
+_GUESS = 0.2  # the probability from which a pose is a guess
+_UNCONFIRMED = 0.9  # how far a guess is believed at most: it may be an unmapped twin of its place
 _UNSURE = 0.6  # how far a place is believed while the latest scans contradict it
 _MOST_UNSEEN = 0.2  # the chance that a new spot on known ground is a landmark's, at most
 
@@ -25,37 +27,60 @@ class Belief(NamedTuple):
 
 
 def believe(tracker: Tracker, track: Track) -> Belief:
+    """The labels of the robot's own ground always count. Those of its best guess count as far as
+    that is believed, once it is likely enough to be told.
+    """
+    localiser, rate = track.localiser, _landmark_rate(tracker)
     own = [place] if (place := _place(tracker, track, track.anchor)) else []
-    weighed, left = list[tuple[float, list[Place]]](), 1.0
-    for each in track.localiser.hypotheses:
-        weight = 1.0 if each is track.confirmed else min(each.probability, left)
-        if weight > _GUESS and left > 0 and (place := _place(tracker, track, each)):
-            weighed.append((weight, [*own, place]))
-            left -= weight
-    if not track.confirmed:
-        weighed.append((left, own))
+    believed = 1.0 if localiser.confirmed else localiser.belief
+    guess = _place(tracker, track, localiser.best) if believed >= tracker.tuning.naming else None
+    believed *= 1.0 if localiser.confirmed else _UNCONFIRMED
+    weighed = [(believed, [*own, guess])] if guess else []
+    if not (guess and localiser.confirmed):
+        weighed.append((1 - believed if guess else 1.0, own))
 
-    trust, rate = _UNSURE if track.unsure else 1.0, _landmark_rate(tracker)
-    chances, unknown, likeliest, most = {BACKGROUND: 1.0}, (1 - trust) * rate, [], 0.0
+    trust = _UNSURE if track.unsure else 1.0
+    chances, unknown, heard = {BACKGROUND: 1.0}, (1 - trust) * rate, []
     for weight, places in weighed:
         claims, strangeness = tracker.landmarks.claims(tracker.atlas, places)
-        scale = trust * weight * (1 - _DOUBT) / max(sum(claim.chance for claim in claims), 1)
-        background = trust * weight
-        for claim in claims:
-            chances[claim.name] = chances.get(claim.name, 0.0) + scale * claim.chance
-            background -= scale * claim.chance
-        chances[BACKGROUND] -= trust * weight - background
+        background = trust * weight - _add(chances, claims, trust * weight)
         on_known_ground = len(places) > len(own) or _has_own_ground(tracker, track)
         unknown += background * strangeness * (min(rate, _MOST_UNSEEN) if on_known_ground else rate)
-        if claims and weight * claims[0].chance >= most:
-            likeliest, most = claims, weight * claims[0].chance
-    return Belief(chances, unknown, likeliest, claims if weighed else [])
+        heard.append(claims)
+    return Belief(chances, unknown, heard[0] or heard[-1], heard[-1])
+
+
+def believe_at(tracker: Tracker, fix: Fix) -> Belief:
+    """At the place of an earlier scan."""
+    place, chances = tracker.atlas.resolve(fix.submap, (fix.x, fix.y, 1.0, 0.0)), {BACKGROUND: 1.0}
+    claims = tracker.landmarks.claims(tracker.atlas, [place] if place else [])[0]
+    _add(chances, claims, 1.0)
+    return Belief(chances, 0.0, claims, claims)
+
+
+def decide(belief: Belief, landmarks: int, threshold: float) -> tuple[int, float, dict[int, float]]:
+    """The answer; the likeliest landmark's share of its own chance plus its closest rival's; and
+    the chances. The landmarks that made no claim share the rest, and none outweighs the answer.
+    """
+    chances, share, rival = dict(belief.chances), 0.0, 0.0
+    if belief.claims:
+        best = belief.claims[0].name
+        rival = chances[best]
+        share = rival / (rival + max(each for name, each in chances.items() if name != best))
+        if share >= threshold:
+            return best, share, chances
+    if others := landmarks + 1 - len(chances):
+        own = chances[BACKGROUND]
+        chances[BACKGROUND] -= max(
+            min(belief.unknown, own - rival, own * others / (others + 1.01)), 0
+        )
+    return BACKGROUND, share, chances
 
 
 def status(tracker: Tracker, track: Track) -> RobotStatus:
     atlas, fault, best = tracker.atlas, track.trajectory.fault, track.localiser.best
     placement = tracker.placement(track)
-    guess = placement or (best if best and best.probability > _GUESS else None)
+    guess = placement or (best if track.localiser.belief > _GUESS else None)
     state: State = "tentative" if guess or _has_own_ground(tracker, track) else "lost"
     if placement and not track.unsure:
         state = "placed"
@@ -76,10 +101,14 @@ def fix(tracker: Tracker, track: Track) -> Fix:
     return Fix(known.submap, *compose(known.pose, track.pose)[:2])
 
 
-def share(chances: dict[int, float], name: int) -> float:
-    """A label's share of its own probability plus its closest rival's."""
-    rival = max(chance for other, chance in chances.items() if other != name)
-    return chances[name] / (chances[name] + rival)
+def _add(chances: dict[int, float], claims: list[Claim], weight: float) -> float:
+    """Move chance from the background to the claims. A place is one landmark's at most."""
+    total = math.fsum(claim.chance for claim in claims)
+    scale = weight * (1 - _DOUBT) / max(total, 1)
+    for claim in claims:
+        chances[claim.name] = chances.get(claim.name, 0.0) + scale * claim.chance
+    chances[BACKGROUND] -= scale * total
+    return scale * total
 
 
 def _place(tracker: Tracker, track: Track, hypothesis: Hypothesis | None) -> Place | None:

@@ -8,7 +8,7 @@ from stream_gp._site.localisation.hypothesis import Hypothesis
 from stream_gp._site.map.atlas import Atlas
 from stream_gp._site.map.graph import COST, nearest_row
 from stream_gp._site.map.straightening import straighten
-from stream_gp._site.map.submap import Difference, Submap
+from stream_gp._site.map.submap import Difference, Source, Submap
 from stream_gp._site.odometry.matching import Surfaces
 from stream_gp._site.odometry.poses import IDENTITY, Pose, between, compose, inverse
 from stream_gp._site.track import Track
@@ -25,11 +25,11 @@ class Mapper:
     def add(self, track: Track, view: View, bag: int) -> None:
         """Make a submap of the view, and anchor the robot there."""
         atlas, local = self._atlas, view.surfaces
-        submap = Submap(view.points, local.free, local.cell, track.name, bag)
+        submap = Submap(view.points, local.free, local.cell, Source(track.name, bag))
         if track.anchor and (found := track.anchor.locate(atlas)):
             slot = atlas.extend(found[0], submap, found[1])
             best, part = track.localiser.best, atlas.part(slot)
-            if atlas.graph.sizes[part] >= NEW_GROUND and not (best and best.probability > 0.5):
+            if atlas.graph.sizes[part] >= NEW_GROUND and not (best and best.odds > 1):
                 atlas.published.add(part)
         else:
             slot = atlas.found(submap)

@@ -74,6 +74,12 @@ class TrackedSite:
         track = self._state.tracker.tracks[robot]
         return self._sighting(track, answers.believe(self._state.tracker, track), None, None)
 
+    def recall_at(self, fix: Fix) -> tuple[Any, dict[Any, float]]:
+        """The answer at an earlier scan's place, given the labels since, and each one's chance."""
+        belief = answers.believe_at(self._state.tracker, fix)
+        name, _, chances = answers.decide(belief, len(self._state.labels), self.threshold)
+        return self._label(name), {self._label(other): each for other, each in chances.items()}
+
     def hint(self, robot: str, pose: Triple) -> None:
         """Suggest where the robot's next scan is taken. Its scans must bear that out."""
         tracks = self._state.tracker.tracks
@@ -284,16 +290,8 @@ class TrackedSite:
         return any(c.name == track.presence.at and c.chance >= least for c in belief.sure)
 
     def _sighting(self, track: Track, belief: answers.Belief, entered: Any, left: Any) -> Sighting:
-        tracker, claims, chances = self._state.tracker, belief.claims, dict(belief.chances)
-        best = claims[0].name if claims else BACKGROUND
-        share = answers.share(chances, best) if claims else 0.0
-        name = best if share >= self.threshold else BACKGROUND
-        if not name and (others := len(self._state.labels) + 1 - len(chances)):
-            # The landmarks that made no claim share this, and none may outweigh the answer.
-            own, rival = chances[BACKGROUND], chances[best] if claims else 0.0
-            chances[BACKGROUND] -= max(
-                min(belief.unknown, own - rival, own * others / (others + 1.01)), 0
-            )
+        tracker, claims = self._state.tracker, belief.claims
+        name, share, chances = answers.decide(belief, len(self._state.labels), self.threshold)
         return Sighting(
             self._label(name),
             chances[name],
@@ -302,7 +300,7 @@ class TrackedSite:
             left,
             len(claims) > 1 and claims[1].chance > 0.5,
             answers.fix(tracker, track),
-            (self._label(best), share) if claims else None,
+            (self._label(claims[0].name), share) if claims else None,
             {self._label(other): chance for other, chance in chances.items()},
             *answers.status(tracker, track),
         )

@@ -142,7 +142,7 @@ class Tracker:
                 self._link(track, home[0], slot, compose(home[1], inverse(match.pose)))
             anchor.observe(atlas.number(slot), match, submap.cell)
             track.fresh = track.doubt = 0
-            track.matched = Pass(submap.robot, submap.bag, anchor.agreement)
+            track.matched = Pass(submap.source.robot, submap.source.bag, anchor.agreement)
             return match
         track.doubt += 1
         if track.doubt >= _BELIED:
@@ -163,7 +163,7 @@ class Tracker:
         localiser.weigh(atlas, view, track.anchor, tuning)
         if (best := track.confirmed) and (found := best.locate(atlas)):
             submap = atlas.submaps[found[0]]
-            track.matched = Pass(submap.robot, submap.bag, best.agreement)
+            track.matched = Pass(submap.source.robot, submap.source.bag, best.agreement)
             track.trajectory.mirror.proven |= localiser.held >= tuning.probation
 
     def _is_mirror_image(self, track: Track, view: View) -> bool:

@@ -9,7 +9,9 @@ from stream_gp._site.localisation.evidence import Weights
 class Tuning:
     weights: Weights = field(default_factory=Weights)
     hypotheses: int = 8  # poses that a robot carries along
-    carried: float = 0.15  # the share of a view's evidence that is kept, for each spacing of travel
+    carried: float = 0.3  # the share of a view's evidence that is kept, for each spacing of travel
+    foretold: float = 2.5  # the log odds that a pose gains by foretelling the next view
+    naming: float = 0.87  # the probability of a pose from which its landmark is named
     confirming_odds: float = 1000.0  # at which a robot is placed
     hint_odds: float = 30.0  # the head start of a hinted pose
     probation: float = 1.5  # spacings that a placed robot drives before it may write

@@ -188,6 +188,13 @@ def follow_renaming(marks: Floats, old: float, new: float, size: float, enough: 
             dx, dy = marks[j, X] - marks[k, X], marks[j, Y] - marks[k, Y]
             if marks[j, STAMP] <= last and dx * dx + dy * dy < least:
                 before, least = marks[j, NAME], dx * dx + dy * dy
+            if (
+                marks[j, STAMP] <= last
+                and marks[j, NAME] == new
+                and dx * dx + dy * dy < 4 * reach**2
+            ):
+                before = new  # it lies on the border between the two
+                break
         intrusions += before == old
     if intrusions < max(enough, beside):
         return False

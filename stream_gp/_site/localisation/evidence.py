@@ -32,16 +32,18 @@ class Weights(NamedTuple):
     Neighbouring points tell much the same, hence the roots. `benchmarks.evidence` fits these.
     """
 
-    agree: float = 0.85
-    support: float = 1.85
-    posts: float = 0.65
-    rough: float = -1.05
-    near: float = -0.45
-    unseen: float = -0.3
-    conflict: float = -1.05
-    passing: float = 5.0  # the conflicts again, times the share of the robot's scans that move
-    vanished: float = -0.35
-    constant: float = -5.8
+    agree: float = 0.93
+    support: float = 1.82
+    posts: float = 0.51
+    rough: float = -1.51
+    near: float = -0.42
+    unseen: float = -0.26
+    conflict: float = -1.06
+    passing: float = 5.24  # the conflicts again, times the share of the robot's scans that move
+    vanished: float = -0.53
+    constant: float = -5.2
+    blurred_rough: float = 1.2  # these two are times the submap's blur
+    blurred: float = -2.8
 
 
 class Match(NamedTuple):
@@ -49,6 +51,7 @@ class Match(NamedTuple):
     tally: Tally  # of the view's points
     vanished: int  # the submap's points that lie in the view's free space
     passing: float  # the view's
+    blur: float  # the submap's
 
     @property
     def conflicts(self) -> float:
@@ -73,7 +76,8 @@ class Match(NamedTuple):
         said = self.tally
         signs = said.agree, said.support, said.posts, said.rough, said.near, said.unseen
         conflicts = self.conflicts, self.passing * said.conflict, self.vanished
-        return [math.sqrt(count) for count in (*signs, *conflicts, 1)]
+        roots = [math.sqrt(count) for count in (*signs, *conflicts, 1)]
+        return [*roots, self.blur * math.sqrt(said.rough), self.blur]
 
     def score(self, weights: Weights) -> float:
         total = 0.0
@@ -87,7 +91,9 @@ class View:
     second look at it is no new evidence.
     """
 
-    def __init__(self, surfaces: Surfaces, points: Singles, recent: Singles, pose: Pose, passing: float) -> None:
+    def __init__(
+        self, surfaces: Surfaces, points: Singles, recent: Singles, pose: Pose, passing: float
+    ) -> None:
         self.surfaces, self.points, self.pose = surfaces, points, pose
         self._recent = recent  # odometry has bent these least
         self._passing = passing  # the share of the robot's scans that passers-by make up
@@ -95,7 +101,9 @@ class View:
     @classmethod
     def of_robot(cls, odometer: Odometer) -> Self:
         local = odometer.local
-        return cls(local, local.view(), local.view(LIFETIME - 2), odometer.pose, odometer.usual.conflict)
+        return cls(
+            local, local.view(), local.view(LIFETIME - 2), odometer.pose, odometer.usual.conflict
+        )
 
     @classmethod
     def of_submap(cls, submap: Submap) -> Self:
@@ -126,4 +134,5 @@ class View:
     def match(self, submap: Submap, guess: Pose) -> Match:
         pose = submap.align(self._aligned, guess, _PRIOR, _ALIGNED + 1)
         vanished = self.surfaces.conflicts(submap.points, inverse(pose), submap.cell)
-        return Match(pose, submap.tally(self.points, pose), int(np.count_nonzero(vanished)), self._passing)
+        said, gone = submap.tally(self.points, pose), int(np.count_nonzero(vanished))
+        return Match(pose, said, gone, self._passing, submap.source.blur)

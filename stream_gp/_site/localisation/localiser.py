@@ -14,10 +14,11 @@ from stream_gp._site.localisation.hypothesis import DRIFT, Hypothesis
 from stream_gp._site.localisation.search import search, search_near
 from stream_gp._site.map.atlas import Atlas
 from stream_gp._site.map.graph import COST
+from stream_gp._site.map.submap import SPACING
 from stream_gp._site.odometry.poses import Pose, compose, gap
 from stream_gp._site.tuning import Tuning
 
-_SAME = 5.0, 0.3  # cells and radians within which two poses are one
+_SAME, _SAME_WAY = 5.0, 0.3  # cells and radians within which two poses are one
 _WALKED = 512  # submaps within which a loop's length is known; any longer counts as the longest
 _GATE = 8.0  # standard deviations of drift within which a loop can close
 _HOPELESS = 1e-6  # odds, as a share of the best pose's or of "somewhere unmapped"
@@ -26,7 +27,8 @@ _HOPELESS = 1e-6  # odds, as a share of the best pose's or of "somewhere unmappe
 @dataclass(eq=False)
 class Localiser:
     hypotheses: list[Hypothesis] = field(default_factory=list)  # the likeliest first
-    confirmed: bool = False  # the first of them is
+    belief: float = 0.0  # the probability of the first, and of the others within a few metres of it
+    confirmed: bool = False  # the first is
     held: float = 0.0  # spacings of travel since then
     leaving: bool = False  # it is at the edge of the mapped ground
 
@@ -57,7 +59,8 @@ class Localiser:
                 match, spacings = view.match(submap, pose), travel / submap.spacing
                 each.slide += DRIFT * travel
                 each.observe(atlas.number(slot), match, submap.cell)
-                each.carried += each.score * min(spacings * tuning.carried, 1)
+                foretold = tuning.foretold * (1 + 2 * submap.source.blur * submap.source.blur)
+                each.carried += (each.score + foretold) * min(spacings * tuning.carried, 1)
                 each.score = match.score(tuning.weights)
                 kept.append(each)
             if is_confirmed:
@@ -101,7 +104,9 @@ class Localiser:
                 total += rival if its == part else min(rival, tuning.confirming_odds)
             each.probability = odds / total
         self.hypotheses = [each for _, each in kept]
-        best = self.best
+        best, self.belief = self.best, 0.0
+        for each, place in zip(self.hypotheses, places, strict=True):
+            self.belief += each.probability * _is_same(place, places[0], view, SPACING)
         if best is None or best is not first:
             self.confirmed, self.held, self.leaving = False, 0.0, False
         if best and best.probability > tuning.confirming_odds * (1 - best.probability):
@@ -171,8 +176,10 @@ def _place(atlas: Atlas, view: View, slot: int, pose: Pose) -> tuple[int, Pose]:
     return atlas.part(slot), atlas.framed(slot, compose(pose, view.pose))
 
 
-def _is_same(one: tuple[int, Pose], other: tuple[int, Pose], view: View) -> bool:
+def _is_same(
+    one: tuple[int, Pose], other: tuple[int, Pose], view: View, cells: float = _SAME
+) -> bool:
     if one[0] != other[0]:
         return False
     distance, turn = gap(one[1], other[1])
-    return distance < _SAME[0] * view.surfaces.cell and turn < _SAME[1]
+    return distance < cells * view.surfaces.cell and turn < _SAME_WAY

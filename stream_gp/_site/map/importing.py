@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from stream_gp._base.compiled import Singles, kernel
 from stream_gp._base.floor import FREE, OCCUPIED, OccupancyMap
 from stream_gp._site.map.atlas import MAX_SUBMAPS, Atlas
-from stream_gp._site.map.submap import SPACING, STEADY, Submap
+from stream_gp._site.map.submap import SPACING, STEADY, Source, Submap
 from stream_gp._site.odometry.grid import SIDE, Bytes, cell_for
 from stream_gp._site.odometry.poses import compose, pose_of
 from stream_gp._site.odometry.scans import COLUMNS, HITS, least_axis
@@ -17,20 +17,23 @@ Pixels = NDArray[np.int8]
 
 _PITCH = 20  # cells between the lattice's submaps, so that no spot is a spacing from them all
 _GAP = 0.2  # metres of unknown that may lie between a wall and the floor that it faces
-_FAT, _FAT_CELL = 0.3, 0.3  # metres: walls this thick blur the surfaces, so cells are this large
-_DEEPEST = 0.14  # metres inside a fat wall at which its surface is taken to lie, at most
+_FAT, _FAT_CELL = 0.3, 0.25  # metres: walls this thick blur the surfaces, so cells are this large
+_DEEPEST = 0.1  # metres inside a fat wall at which its surface is taken to lie, at most
 _WAYS = (1, 0), (0, 1), (-1, 0), (0, -1)
 
 
 def import_map(atlas: Atlas, map: OccupancyMap) -> None:
     pixels, resolution = np.ascontiguousarray(map.cells, np.int8), float(map.resolution)
-    faces, floor, walls, fat = _faces(pixels, int(_GAP / resolution) + 1, int(_FAT / resolution) + 1)
+    faces, floor, walls, fat = _faces(
+        pixels, int(_GAP / resolution) + 1, int(_FAT / resolution) + 1
+    )
     if not walls:
         raise ValueError(
             "the map has no walls beside free floor: check `negate` and the thresholds"
         )
     cell = cell_for(math.pi * floor / walls * resolution)  # the mean free path across the floor
-    cell = max(cell, _FAT_CELL) if 2 * fat > walls else cell
+    is_fat = 2 * fat > walls
+    cell, source = max(cell, _FAT_CELL * is_fat), Source("", 0, 1.0 if is_fat else 0.5)
     scale = cell / resolution
     if max(pixels.shape) / scale > _PITCH * 512:
         raise ValueError(f"the map is over {_PITCH * 512 * cell:,.0f} m across: check `resolution`")
@@ -47,11 +50,17 @@ def import_map(atlas: Atlas, map: OccupancyMap) -> None:
     atlas.site = atlas.made + 1
     atlas.published.add(atlas.site)
     atlas.floor_area = floor * resolution * resolution
-    _tile(atlas, map, points, np.pad(free, SIDE), served, cell)
+    _tile(atlas, map, points, np.pad(free, SIDE), served, cell, source)
 
 
 def _tile(
-    atlas: Atlas, map: OccupancyMap, points: Singles, free: Bytes, served: Bytes, cell: float
+    atlas: Atlas,
+    map: OccupancyMap,
+    points: Singles,
+    free: Bytes,
+    served: Bytes,
+    cell: float,
+    source: Source,
 ) -> None:
     origin, half, slots = pose_of(*np.array(map.origin, float).tolist()), SIDE // 2 * cell, {}
     atlas.graph.reserve(int(np.count_nonzero(served)))
@@ -66,7 +75,7 @@ def _tile(
             near = near[near[:, 0] * near[:, 2] + near[:, 1] * near[:, 3] < 2 * SPACING * cell]
             bits = np.packbits(free[v + SIDE // 2 :, u + SIDE // 2 :][:SIDE, :SIDE])
             pose = compose(origin, (u * cell, v * cell, 1.0, 0.0))
-            slot = atlas.add(Submap(near, bits, cell, "", 0), atlas.site, pose, fixed=True)
+            slot = atlas.add(Submap(near, bits, cell, source), atlas.site, pose, fixed=True)
             slots[row, column] = slot
             for dv, du in ((0, -1), (-1, -1), (-1, 0), (-1, 1)):
                 if (other := slots.get((row + dv, column + du))) is not None:

@@ -28,22 +28,25 @@ class Difference(NamedTuple):
     vanished: Mask  # among the submap's own points
 
 
+class Source(NamedTuple):
+    robot: str  # that first saw the place
+    bag: int  # how many scans the site had seen by then
+    blur: float = 0.0  # 0 for what a robot saw, up to 1 for an imported map with fat walls
+
+
 class Submap(Surfaces):
     """It never changes. Its points are rounded as they are stored, so a restore is exact."""
 
-    def __init__(self, points: Singles, free: Bytes, cell: float, robot: str, bag: int) -> None:
+    def __init__(self, points: Singles, free: Bytes, cell: float, source: Source) -> None:
         if len(points) > MAX_POINTS:
             points = points[np.argsort(_squares(points), kind="stable")[:MAX_POINTS]]
         units = _units(cell)
         super().__init__(np.rint(points / units) * units, free, cell)
-        self.robot = robot  # that first saw the place
-        self.bag = bag  # how many scans the site had seen by then
+        self.source = source
 
     @classmethod
-    def unpacked(
-        cls, packed: NDArray[np.int16], free: Bytes, cell: float, robot: str, bag: int
-    ) -> Self:
-        return cls(packed * _units(cell), free, cell, robot, bag)
+    def unpacked(cls, packed: NDArray[np.int16], free: Bytes, cell: float, source: Source) -> Self:
+        return cls(packed * _units(cell), free, cell, source)
 
     @property
     def packed(self) -> NDArray[np.int16]:
@@ -78,7 +81,7 @@ class Submap(Surfaces):
             return self
         free = resampled(np.unpackbits(later.free), later.cell, inverse(pose), self.cell)
         points = np.concatenate([self.points[~found.vanished], found.unseen, found.appeared])
-        return Submap(points, self.free | np.packbits(free), self.cell, self.robot, self.bag)
+        return Submap(points, self.free | np.packbits(free), self.cell, self.source)
 
 
 def _squares(points: Singles) -> Singles:

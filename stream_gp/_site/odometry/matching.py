@@ -6,7 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_gp._base.compiled import Mask, Singles, kernel
-from stream_gp._site.odometry.grid import REACH, Bytes, Point, Starts, cell_of, index, is_free, nearest
+from stream_gp._site.odometry.grid import (
+    REACH,
+    Bytes,
+    Point,
+    Starts,
+    cell_of,
+    index,
+    is_free,
+    nearest,
+)
 from stream_gp._site.odometry.poses import Pose, compose, rotate, transform
 from stream_gp._site.odometry.scans import HITS
 
@@ -172,7 +181,13 @@ def verdicts(
 
 @kernel
 def conflicts(
-    points: Singles, pose: Pose, target: Singles, starts: Starts, free: Bytes, cell: float, beside: float
+    points: Singles,
+    pose: Pose,
+    target: Singles,
+    starts: Starts,
+    free: Bytes,
+    cell: float,
+    beside: float,
 ) -> Mask:
     found, least = np.zeros(len(points), np.bool_), min(beside, 0.99 * REACH * cell)
     for i in range(len(points)):
@@ -183,7 +198,9 @@ def conflicts(
 
 
 @kernel
-def tally(points: Singles, said: Bytes) -> tuple[int, int, int, int, int, int, int, float, float, float]:
+def tally(
+    points: Singles, said: Bytes
+) -> tuple[int, int, int, int, int, int, int, float, float, float]:
     unseen = agree = conflict = near = firm = posts = rough = 0
     xx = xy = yy = 0.0
     for i in range(len(points)):

@@ -17,7 +17,7 @@ from stream_gp._site.map.atlas import MAX_SUBMAPS, PAGE, Atlas
 from stream_gp._site.map.chart import Chart
 from stream_gp._site.map.graph import DEGREE, Node
 from stream_gp._site.map.straightening import straighten
-from stream_gp._site.map.submap import Submap
+from stream_gp._site.map.submap import Source, Submap
 from stream_gp._site.odometry.grid import SIDE
 from stream_gp._site.odometry.scans import COLUMNS
 from stream_gp._site.state import SiteState
@@ -73,7 +73,8 @@ def _restore_map(atlas: Atlas, head: sites.Head, parts: Mapping[str, bytes], nam
         ends = {end: (pose, cost) for end, pose, cost in node.links}
         graph.put(slot, Node(stored.number, node.part or -1, node.pose, node.fixed, ends))
         points, free = rows(stored.points, np.int16, COLUMNS), inflated(stored.free, SIDE**2 // 8)
-        atlas.put(slot, Submap.unpacked(points, free, cell(stored.cell), stored.robot, stored.bag))
+        source = Source(stored.robot, stored.bag, finite(stored.blur))
+        atlas.put(slot, Submap.unpacked(points, free, cell(stored.cell), source))
     for slot, own in graph.nodes.items():
         for end, (_, cost) in own.links.items():
             other = graph.nodes[end]

@@ -40,7 +40,7 @@ def store_track(track: Track) -> sites.Robot:
         misfit=run.misfit,
         health=sites.Health(*(astuple(check) for check in checks)),
         hypotheses=[sites.Hypothesis(*astuple(each)) for each in localiser.hypotheses],
-        confirmation=(localiser.confirmed, localiser.held, localiser.leaving),
+        confirmation=(localiser.belief, localiser.confirmed, localiser.held, localiser.leaving),
         anchor=sites.Hypothesis(*astuple(track.anchor)) if track.anchor else None,
         hint=sites.Hypothesis(*astuple(track.hint)) if track.hint else None,
         told=track.told,
@@ -52,7 +52,7 @@ def store_track(track: Track) -> sites.Robot:
 
 
 def restore_track(name: str, stored: sites.Robot) -> Track:
-    expect(stored.hypotheses or not stored.confirmation[0], "a robot's hypotheses")
+    expect(stored.hypotheses or not stored.confirmation[1], "a robot's hypotheses")
     finite([*(stored.told or ()), *stored.schedule[3]])
     return Track(
         name,

@@ -92,8 +92,7 @@ def _kinds(state: SiteState) -> dict[str, tuple[Table[Any, Any], Callable[[Any, 
 
 def _submap(number: int, submap: Submap) -> bytes:
     free = zlib.compress(submap.free.tobytes(), 1)
-    rest = submap.cell, submap.robot, submap.bag
-    return sites.SUBMAP.dump(sites.Submap(number, submap.packed, free, *rest))
+    return sites.SUBMAP.dump(sites.Submap(number, submap.packed, free, submap.cell, *submap.source))
 
 
 def _node(node: Node) -> bytes:

@@ -55,7 +55,7 @@ def robot(old: Tree) -> Tree:
         "misfit": old["coasting"],
         "health": None,
         "hypotheses": [],
-        "confirmation": (False, 0.0, False),
+        "confirmation": (0.0, False, 0.0, False),
         "anchor": [old["recent"][-1], (0.0, 0.0, 1.0, 0.0)],
         "hint": None,
         "told": None,

@@ -36,6 +36,7 @@ class Submap(Struct):
     cell: float
     robot: str
     bag: int
+    blur: float = 0.0
 
 
 class Node(Struct):
@@ -118,7 +119,7 @@ class Robot(Struct):
     misfit: bool
     health: Health | None
     hypotheses: list[Hypothesis]
-    confirmation: tuple[bool, float, bool]  # confirmed, held, leaving
+    confirmation: tuple[float, bool, float, bool]  # belief, confirmed, held, leaving
     anchor: Hypothesis | None
     hint: Hypothesis | None
     told: Pose | None
