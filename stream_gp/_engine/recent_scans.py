@@ -55,7 +55,7 @@ class RecentScans:
             if len(self._looked_back) < _LOOKS_BACK:
                 self._looked_back.add(digest)
             if digest in self._looked_back:
-                return self._renamed(old, scan.number)
+                return self._reconsidered(old)
         elif scan is None:
             self._looked_back.clear()
         sighting = self._track(digest, fields).verdict
@@ -110,14 +110,11 @@ class RecentScans:
         self.join.expire(self._most, 0)
         return scan
 
-    def _renamed(self, old: Sighting, number: int) -> Sighting:
-        def name(label: Any) -> Any:
-            return self.join.renames.follow(label, number, strict=False)
-
-        chances: dict[Any, float] = defaultdict(float)
-        for label, chance in old.chances.items():
-            chances[name(label)] += chance
-        return old._replace(label=name(old.label), chances=dict(chances))
+    def _reconsidered(self, old: Sighting) -> Sighting:
+        """An old answer, given the labels since. A stale one would mislead a choice of models."""
+        label, chances = self.site.recall_at(old.fix)
+        offset = old.offset if label == old.label else None
+        return old._replace(label=label, probability=chances[label], chances=chances, offset=offset)
 
     def _drop_robot(self, robot: Robot, _: Cause) -> None:
         assert robot.name is not None
