@@ -1,6 +1,7 @@
 """The scans that a SiteClassifier has tracked. River gives no ids, so they go by content."""
 
 import hashlib
+import math
 import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
@@ -25,6 +26,7 @@ from stream_gp._storage.schemas import pipeline as stored
 LIMITS = ModelSettings()
 
 _LOOKS_BACK = 8  # a member of an ensemble may be shown several in a row, and taught none
+_BEHIND = " (behind)"  # after a robot's name, for the scans that it had skipped
 _FIELDS = ("id", "robot", "time", "scan", "points", "odometry")
 _encode = msgspec.json.Encoder(enc_hook=lambda values: np.asarray(values).tolist()).encode
 
@@ -39,6 +41,8 @@ class RecentScans:
         self.join.renames = Renames(site.background)
         self._most = most
         self._latest: dict[str, str] = {}  # each robot's newest scan
+        self._labelled: dict[str, float] = {}  # the time of each robot's last scan with a label
+        self._expects_label = False  # of a scan that was skipped
         self._in_hand = ""  # the scan of the last label
         self._looked_back: set[str] = set()  # old scans shown since the last label or new scan
 
@@ -64,7 +68,7 @@ class RecentScans:
 
     def learn(self, x: Mapping[Any, Any], label: Any, times: int) -> None:
         digest, fields = _identified(x)
-        self._in_hand = digest
+        self._in_hand, self._expects_label = digest, False
         self._looked_back.clear()
         scan = self.join.window.find(digest, None)
         try:
@@ -72,6 +76,8 @@ class RecentScans:
                 raise RefusedError("late_label", "its scan is older than the last max_waiting")
             scan = scan or self._track(digest, fields)
             self.join.window.settle(scan, True)
+            if scan.time is not None and (robot := robot_of(x)) in self.robots.named:
+                self._labelled[robot] = scan.time
             label = self.join.renames.follow(label, scan.number)
             for _ in range(times):
                 if not self.site.learn(scan.fix, label):
@@ -101,14 +107,28 @@ class RecentScans:
 
     def _track(self, digest: str, fields: dict[str, Any]) -> Entry:
         bag, points = _read(fields)
-        self.robots.heard(self.robot(name := robot_of(fields)), bag.time, LIMITS.robot_silence)
+        name = robot_of(fields)
+        if self._was_skipped(name, bag.time):
+            name, self._expects_label = name + _BEHIND, True
+        self.robots.heard(self.robot(name), bag.time, LIMITS.robot_silence)
         sighting = self.site.observe(name, points.reshape(-1, 2), bag.odometry)
-        scan = Entry(self.join.window.next, digest, None, None, verdict=sighting)
+        scan = Entry(self.join.window.next, digest, None, bag.time, verdict=sighting)
         scan.set_fix(sighting.fix)
         self._latest[name] = digest
         self.join.add_waiting(scan, None)
         self.join.expire(self._most, 0)
         return scan
+
+    def _was_skipped(self, name: str, time: float | None) -> bool:
+        """Whether a new scan lies between its robot's last label and its newest scan.
+
+        A model that a wrapper promotes jumps ahead to the newest scan, and is then taught those in
+        between. They are tracked as another robot's. With no label to follow, the clock was reset.
+        """
+        robot = self.robots.named.get(name)
+        if robot is None or robot.time is None or time is None or self._expects_label:
+            return False
+        return self._labelled.get(name, -math.inf) < time < robot.time
 
     def _reconsidered(self, old: Sighting) -> Sighting:
         """An old answer, given the labels since. A stale one would mislead a choice of models."""
@@ -119,6 +139,7 @@ class RecentScans:
     def _drop_robot(self, robot: Robot, _: Cause) -> None:
         assert robot.name is not None
         self._latest.pop(robot.name, None)
+        self._labelled.pop(robot.name, None)
         self.site.drop_robot(robot.name)
 
     def dump(self) -> bytes:

@@ -110,12 +110,9 @@ def test_robots_make_room_as_they_do_in_the_service():
 
 
 WRAPPERS = {
-    "drift": lambda m: drift.DriftRetrainingClassifier(m, drift.binary.DDM(warm_start=10_000)),
+    "drift": drift.DriftRetrainingClassifier,
     "bagging": lambda m: ensemble.BaggingClassifier(m, n_models=2, seed=1),
     "adaptive bagging": lambda m: ensemble.ADWINBaggingClassifier(m, n_models=2, seed=1),
-    "halving": lambda m: model_selection.SuccessiveHalvingClassifier(
-        [m, m.clone()], metrics.Accuracy(), budget=10_000
-    ),
 }
 
 
@@ -130,6 +127,26 @@ def test_river_s_wrappers_track_no_scan_twice(stream, wrap):
         assert inner._site.scans == len(bare)
         assert inner._site.robots == alone._site.robots
         assert len(inner.landmarks) >= len(alone.landmarks) - 1
+
+
+def test_a_choice_among_models_costs_little_though_each_sees_only_some_scans_first():
+    scans = [
+        (x | {"odometry": None}, y) for x, y in datasets.Fleet(600, robots=1, rate=1, beams=180)
+    ]
+    models = [SiteClassifier(threshold=threshold) for threshold in (0.5, 0.6)]
+    chooser = model_selection.SuccessiveHalvingClassifier(models, metrics.Accuracy(), budget=10_000)
+    alone, chosen = (
+        evaluate.progressive_val_score(scans, model, metrics.Accuracy(), delay=25).get()
+        for model in (SiteClassifier(), chooser)
+    )
+    assert chosen > alone - 0.08
+
+
+def test_a_clock_that_is_reset_leaves_a_robot_its_name(stream):
+    model = SiteClassifier()
+    for time, (x, _) in zip([50, 51, 0, 1, 2], stream[::3], strict=False):
+        model.predict_one(x | {"time": time})
+    assert model._scans.robots.named["r1"].time == 2
 
 
 def test_a_second_pass_over_the_same_scans_is_tracked_again(stream):
