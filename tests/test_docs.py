@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.manual import PAGES, activated, blocks
 
-# Set-up and benchmarks are too slow for this; test_readme.py runs those with servers.
-ELSEWHERE = re.compile(r"^make |-m benchmarks|127\.0\.0\.1", re.MULTILINE)
+# Set-up and benchmarks are too slow for this; test_readme*.py run those with servers or data.
+ELSEWHERE = re.compile(r"^make |-m benchmarks|127\.0\.0\.1|STREAM_GP_DATA", re.MULTILINE)
 
 
 def examples(page):
