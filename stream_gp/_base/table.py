@@ -32,12 +32,13 @@ class Table(MutableMapping[K, V], Generic[K, V]):
         return key in self._values
 
     def __setitem__(self, key: K, value: V) -> None:
-        size = value.nbytes + _ENTRY
-        if key not in self._values and key not in self._changed:
+        size, before = value.nbytes + _ENTRY, self._sizes.get(key, 0)
+        if not before and key not in self._changed:
             self._new.add(key)
-        self.nbytes += size - self._sizes.get(key, 0)
-        self._values[key], self._sizes[key] = value, size
-        self._mark(key, size)
+        self._values[key] = value
+        if size != before or key not in self._changed:
+            self.nbytes, self._sizes[key] = self.nbytes + size - before, size
+            self._mark(key, size)
 
     def __delitem__(self, key: K) -> None:
         del self._values[key]

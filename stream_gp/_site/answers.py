@@ -30,7 +30,7 @@ def believe(tracker: Tracker, track: Track) -> Belief:
     """The labels of the robot's own ground always count. Those of its best guess count as far as
     that is believed, once it is likely enough to be told.
     """
-    localiser, rate = track.localiser, _landmark_rate(tracker)
+    atlas, localiser, rate = tracker.atlas, track.localiser, _landmark_rate(tracker)
     own = [place] if (place := _place(tracker, track, track.anchor)) else []
     believed = 1.0 if localiser.confirmed else localiser.belief
     guess = _place(tracker, track, localiser.best) if believed >= tracker.tuning.naming else None
@@ -44,8 +44,8 @@ def believe(tracker: Tracker, track: Track) -> Belief:
     for weight, places in weighed:
         claims, strangeness = tracker.landmarks.claims(tracker.atlas, places)
         background = trust * weight - _add(chances, claims, trust * weight)
-        on_known_ground = len(places) > len(own) or _has_own_ground(tracker, track)
-        unknown += background * strangeness * (min(rate, _MOST_UNSEEN) if on_known_ground else rate)
+        is_known = len(places) > len(own) or (own and atlas.part(own[0][0]) in atlas.published)
+        unknown += background * strangeness * (min(rate, _MOST_UNSEEN) if is_known else rate)
         heard.append(claims)
     return Belief(chances, unknown, heard[0] or heard[-1], heard[-1])
 
@@ -92,10 +92,10 @@ def status(tracker: Tracker, track: Track) -> RobotStatus:
     return RobotStatus(state, fault, (*pose[:2], heading_of(pose)), guess.sigma(frame, cell, reach))
 
 
-def fix(tracker: Tracker, track: Track) -> Fix:
+def fix(track: Track) -> Fix:
     """Where the scan's label will go. That of a scan which cannot be trusted goes nowhere."""
     trajectory = track.trajectory
-    known = tracker.placement(track) or track.confirmed or track.anchor
+    known = track.confirmed or track.anchor
     if not known or trajectory.misfit or trajectory.mirror.flipped:
         return Fix(0, 0.0, 0.0)
     return Fix(known.submap, *compose(known.pose, track.pose)[:2])

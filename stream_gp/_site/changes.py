@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stream_gp._base.compiled import Floats, Singles
+from stream_gp._base.compiled import Floats, Singles, kernel
 from stream_gp._base.table import Table
 from stream_gp._site.map.atlas import Atlas
 from stream_gp._site.odometry.matching import AGREES, NEAR, ROUGH, moved
@@ -23,6 +23,7 @@ _VANISHED = 0.25  # what a point that has gone counts for: chair legs come and g
 _QUIET = 2  # updates of a later pass that find nothing new, and so end an alarm
 _LONGEST = 20_000  # scans after which an alarm ends, though no robot has been back
 _SHOWN = 40  # cells round the change that the evidence covers
+_UNEXPLAINED = ~np.isin(np.arange(256), [AGREES, ROUGH, NEAR])  # by verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,17 +55,16 @@ class Changes:
     ) -> None:
         """Collect what a pass finds, until enough of it lies together."""
         cell, frame = atlas.submaps[seen.slot].cell, atlas.graph.nodes[seen.slot].pose
-        here = np.array(compose(compose(frame, seen.pose), track.pose)[:2])
-        news = track.news[_squares(track.news[:, :2] - here) < (_SHOWN * cell) ** 2]
+        x, y, _, _ = compose(compose(frame, seen.pose), track.pose)
+        around, least = (_AROUND * cell) ** 2, max(_SURFACE / cell, _POINTS)
         for points, weight in zip(_unexplained(atlas, seen), (1.0, _VANISHED), strict=True):
-            spots = _positions(points, frame)
-            fresh = _squares(spots[:, None] - news[:, :2]).min(axis=1, initial=np.inf) > cell**2 / 2
-            news = np.concatenate([news, np.insert(spots[fresh], 2, weight, axis=1)])
-        track.news, around = news, (_AROUND * cell) ** 2
-        self._follow_up(track, here, bag, around)
+            track.news = _with_news(track.news, moved(points, frame), weight, x, y, cell)
+        self._follow_up(track, x, y, bag, around)
+        if len(track.news) < least:
+            return
         together = _squares(track.news[:, None, :2] - track.news[:, :2]) < around
         strengths = (together * track.news[:, 2]).sum(axis=1)
-        if len(strengths) and strengths.max() >= max(_SURFACE / cell, _POINTS):
+        if strengths.max() >= least:
             members = together[strengths.argmax()]
             found, track.news = track.news[members], track.news[~members]
             at = np.average(found[:, :2], axis=0, weights=found[:, 2]).round(2)
@@ -91,12 +91,12 @@ class Changes:
             if record.name == old:
                 self.kept[number] = replace(record, name=new)
 
-    def _follow_up(self, track: Track, here: Floats, bag: int, around: float) -> None:
+    def _follow_up(self, track: Track, x: float, y: float, bag: int, around: float) -> None:
         """More news of a standing change is part of it. A later pass with none ends its alarm."""
         for number, record in list(self.kept.items()):
             if not record.is_active(bag):
                 continue
-            dx, dy = record.at[0] - here[0], record.at[1] - here[1]
+            dx, dy = record.at[0] - x, record.at[1] - y
             if dx * dx + dy * dy > 9 * around:
                 if record.robot == track.name and not record.passed:
                     self.kept[number] = replace(record, passed=True)
@@ -118,12 +118,31 @@ def _unexplained(atlas: Atlas, seen: Revisit) -> tuple[Singles, Singles]:
     """What has come and gone, unless a submap nearby knows of it. So a change is reported once."""
     come, gone = seen.found.appeared, seen.before[seen.found.vanished]
     walk = atlas.graph.around(seen.slot)
-    for row in range(1, min(len(walk.slots), 1 + _WITNESSES) if len(come) + len(gone) else 0):
+    for row in range(1, min(len(walk.slots), 1 + _WITNESSES)):
         witness, pose = atlas.submaps[int(walk.slots[row])], inverse(walk.pose(row))
-        said = witness.verdicts(come, pose)
-        come = come[(said != AGREES) & (said != ROUGH) & (said != NEAR)]
-        gone = gone[~witness.conflicts(gone, pose, witness.cell)]
+        if len(come):
+            come = come[_UNEXPLAINED[witness.verdicts(come, pose)]]
+        if len(gone):
+            gone = gone[~witness.conflicts(gone, pose, witness.cell)]
     return come, gone
+
+
+@kernel
+def _with_news(
+    news: Floats, points: Singles, weight: float, x: float, y: float, cell: float
+) -> Floats:
+    """The news that is still near the robot at (x, y), and the points that it does not yet hold."""
+    kept, count = np.empty((len(news) + len(points), 3)), 0
+    for k in range(len(news)):
+        kept[count, 0], kept[count, 1], kept[count, 2] = news[k, 0], news[k, 1], news[k, 2]
+        count += max(abs(news[k, 0] - x), abs(news[k, 1] - y)) < _SHOWN * cell
+    for i in range(len(points)):
+        kept[count, 0], kept[count, 1], kept[count, 2] = points[i, 0], points[i, 1], weight
+        known = False
+        for k in range(count):
+            known |= max(abs(kept[k, 0] - points[i, 0]), abs(kept[k, 1] - points[i, 1])) < cell / 2
+        count += not known
+    return kept[:count]
 
 
 def _by_kind(news: Floats) -> tuple[Floats, Floats]:

@@ -299,7 +299,7 @@ class TrackedSite:
             entered,
             left,
             len(claims) > 1 and claims[1].chance > 0.5,
-            answers.fix(tracker, track),
+            answers.fix(track),
             (self._label(claims[0].name), share) if claims else None,
             {self._label(other): chance for other, chance in chances.items()},
             *answers.status(tracker, track),

@@ -13,7 +13,7 @@ import numpy as np
 
 from stream_gp._base.compiled import Floats, Singles
 from stream_gp._site.landmarks import marks, winnow
-from stream_gp._site.landmarks.regions import Family, regions
+from stream_gp._site.landmarks.regions import Family, scaled, unit_table
 
 _BETA = 0.3  # what a demotion multiplies a weight by
 _EMPTY = 0.25  # the prior weight of "that positive label was a mistake"
@@ -148,7 +148,8 @@ class RegionLearner:
     ) -> tuple[Singles, Floats, Singles]:
         """The regions that hold the positive at (x, y), their weights, and the examples."""
         size = self.extents[int(name)].size
-        table = regions(_EMPTY, (_LIKE_THE_OTHERS, self.usual_size), (_DISCS, size), (_BOXES, size))
+        unit = unit_table(_EMPTY, _LIKE_THE_OTHERS, _DISCS, _BOXES)
+        table = scaled(unit, 1 + _LIKE_THE_OTHERS.regions, self.usual_size, size)
         examples = winnow.thin(nearby, name, x, y, size)
         return (
             table,
@@ -159,11 +160,10 @@ class RegionLearner:
     def _measure(self, nearby: Floats, x: float, y: float, name: float) -> None:
         """Move a landmark's size towards that of the regions that fit it: a Kalman update."""
         extent = self.extents[int(name)]
-        table = regions(_EMPTY, (_ANY_DISC, extent.size), (_ANY_BOX, extent.size))
+        table = scaled(unit_table(_EMPTY, _ANY_DISC, _ANY_BOX), 0, extent.size, extent.size)
         examples = winnow.thin(nearby, name, x, y, extent.size)
         # Positives alone never rule out a larger region, but many in a small one make it unlikely.
-        spots = examples[examples[:, 2] > 0, :2]
-        positives, span = len(spots), math.sqrt(np.square(spots).sum(axis=1).max())
+        positives, span = winnow.positives(examples)
         tightness = min(max(positives // _TIGHTEN - (len(examples) - positives), 0), _TIGHTEST)
         demotions = winnow.train(table, examples, 2 * self._floor)
         weights = winnow.weigh(table, demotions, _MEASURING_BETA, int(tightness))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_gp._base.compiled import Singles, exp
-from stream_gp._site.landmarks.winnow import PRIOR
+from stream_gp._base.compiled import Singles, exp, kernel
+from stream_gp._site.landmarks.winnow import CX, CY, SIZE, UX, VY
 from stream_gp._site.odometry.poses import pose_of
 
 
@@ -23,7 +23,6 @@ _GOLDEN = 0.6180339887498949
 _STEPS = (0.41421356237309515, 0.7766393890897682, 0.6844301295853426)
 
 
-@functools.cache
 def unit_regions(family: Family) -> Singles:
     columns = []
     for k in range(family.regions):
@@ -45,13 +44,22 @@ def unit_regions(family: Family) -> Singles:
     return np.ascontiguousarray(np.array(columns, np.float32).T)
 
 
-@functools.lru_cache(maxsize=64)
-def regions(empty: float, *families: tuple[Family, float]) -> Singles:
-    """A table of each family at its size. Its first region is empty: the label was a mistake."""
-    nowhere = np.array([[1e6, 0, 1, 0, 0, 1, 1, families[0][1], 0]], np.float32).T
-    nowhere[PRIOR] = empty
-    scaled = (
-        unit_regions(family) * np.array([[s, s, *[1 / s] * 4, 1, s, 1]], np.float32).T
-        for family, s in families
-    )
-    return np.ascontiguousarray(np.hstack([nowhere, *scaled]))
+@functools.cache
+def unit_table(empty: float, *families: Family) -> Singles:
+    """Each family at a size of 1. The first region is empty: the label was a mistake."""
+    nowhere = np.array([[1e6, 0, 1, 0, 0, 1, 1, 1, empty]], np.float32).T
+    return np.ascontiguousarray(np.hstack([nowhere, *map(unit_regions, families)]))
+
+
+@kernel
+def scaled(unit: Singles, split: int, first: float, rest: float) -> Singles:
+    """The table with the regions before `split` at one size, and the rest at another."""
+    table = np.empty_like(unit)
+    for row in range(len(unit)):
+        for size, start, end in ((first, 0, split), (rest, split, unit.shape[1])):
+            is_length, is_inverse = row in (CX, CY, SIZE), UX <= row <= VY
+            factor = np.float32(size if is_length else 1 / size if is_inverse else 1.0)
+            source, target = unit[row, start:end], table[row, start:end]
+            for r in range(len(source)):
+                target[r] = source[r] * factor
+    return table

@@ -6,6 +6,8 @@ was wrong for a long time comes back within a few labels. A weight is kept as it
 demotions: integers vectorise, and give the same bits on any machine.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -50,6 +52,17 @@ def thin(marks: Floats, name: float, x: float, y: float, size: float) -> Singles
         examples[rank, 0], examples[rank, 1] = marks[k, X] - x, marks[k, Y] - y
         examples[rank, 2] = marks[k, NAME] == name
     return examples
+
+
+@kernel
+def positives(examples: Singles) -> tuple[int, float]:
+    """How many examples are positive, and how far off the farthest of them is."""
+    count, square = 0, 0.0
+    for k in range(len(examples)):
+        if examples[k, 2]:
+            x, y = float(examples[k, 0]), float(examples[k, 1])
+            count, square = count + 1, max(square, x * x + y * y)
+    return count, math.sqrt(square)
 
 
 @kernel

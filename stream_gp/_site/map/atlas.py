@@ -128,14 +128,14 @@ class Atlas:
 
     def resolve(self, number: int, pose: Pose) -> tuple[int, Pose] | None:
         """The slot that holds a submap or took it in, and a pose of that submap's there."""
-        for _ in range(PAGE):  # far more than any true chain of addresses
-            if number in self.graph.slots:
-                return self.graph.slots[number], pose
-            if (page := self.forwards.get(number // PAGE)) is None:
-                break
+        hops = 0
+        while (slot := self.graph.slots.get(number)) is None:
+            page, hops = self.forwards.get(number // PAGE), hops + 1
+            if page is None or hops > PAGE or not page[number % PAGE, 0]:
+                return None
             number, *address = page[number % PAGE].tolist()
             pose = compose(pose_of(*(value * ADDRESS_UNIT for value in address)), pose)
-        return None
+        return slot, pose
 
     def place_of(self, pose: Pose) -> tuple[int, Pose] | None:
         """The site's submap that is nearest to a pose in the site's frame, and the pose there."""

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_gp._base.compiled import Mask, Singles
+from stream_gp._base.compiled import Mask, Singles, kernel
 from stream_gp._site.odometry.correlation import DIRECTIONS, STRIDE
 from stream_gp._site.odometry.grid import MAX_POINTS, Bytes
 from stream_gp._site.odometry.mapping import resampled
@@ -65,14 +65,9 @@ class Submap(Surfaces):
     def difference(self, later: Surfaces, points: Singles, pose: Pose) -> Difference:
         """`points` are those of `later` that count, and `pose` is its frame in this one."""
         said, points = self.verdicts(points, pose), moved(points, pose)
-        watched = (WATCHED * self.cell) ** 2
-        appeared = (said == CONFLICTS) & (points[:, HITS] >= STEADY) & (_squares(points) < watched)
         vanished = later.conflicts(self.points, inverse(pose), self.cell)
-        vanished &= _squares(self.points) < watched
-        unseen = points[said == UNSEEN]
-        if len(self.points) == MAX_POINTS:
-            unseen = unseen[_squares(unseen) < _squares(self.points).max()]
-        return Difference(unseen, points[appeared], vanished)
+        unseen, appeared = _sort_out(points, said, self.points, vanished, WATCHED * self.cell)
+        return Difference(points[unseen], points[appeared], vanished)
 
     def refreshed(self, later: Surfaces, pose: Pose, found: Difference) -> "Submap":
         """With what has come or gone. The points that stay do not move, so it cannot drift."""
@@ -82,6 +77,26 @@ class Submap(Surfaces):
         free = resampled(np.unpackbits(later.free), later.cell, inverse(pose), self.cell)
         points = np.concatenate([self.points[~found.vanished], found.unseen, found.appeared])
         return Submap(points, self.free | np.packbits(free), self.cell, self.source)
+
+
+@kernel
+def _sort_out(
+    points: Singles, said: Bytes, own: Singles, vanished: Mask, watched: float
+) -> tuple[Mask, Mask]:
+    """Which points are unseen, and near enough for a full submap to take; and which have appeared.
+    Those that have `vanished` too far off to tell are struck out.
+    """
+    farthest = np.float64(0)
+    for j in range(len(own)):
+        square = np.float64(own[j, 0] * own[j, 0] + own[j, 1] * own[j, 1])
+        farthest, vanished[j] = max(farthest, square), vanished[j] and square < watched * watched
+    unseen, appeared = np.empty(len(points), np.bool_), np.empty(len(points), np.bool_)
+    for i in range(len(points)):
+        square = np.float64(points[i, 0] * points[i, 0] + points[i, 1] * points[i, 1])
+        unseen[i] = said[i] == UNSEEN and (len(own) < MAX_POINTS or square < farthest)
+        steady = said[i] == CONFLICTS and points[i, HITS] >= STEADY
+        appeared[i] = steady and square < watched * watched
+    return unseen, appeared
 
 
 def _squares(points: Singles) -> Singles:

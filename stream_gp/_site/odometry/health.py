@@ -40,7 +40,8 @@ class ScannerCheck:
             self.repeats, self.motion, self.frozen = 0, IDENTITY, False
             return not empty
         self.repeats, self.motion = self.repeats + 1, compose(self.motion, step)
-        self.frozen |= self.repeats >= _PATIENCE // 2 and _is_telling(self.motion, cell)
+        distance, turn = gap(IDENTITY, self.motion)
+        self.frozen |= self.repeats >= _PATIENCE // 2 and (distance > 2 * cell or turn > _TURN)
         return False
 
 
@@ -63,10 +64,11 @@ class WheelCheck:
     def compare(self, reported: Pose, seen: Pose, cell: float) -> None:
         wheels = self.by_wheels = compose(self.by_wheels, reported)
         scans = self.by_scans = compose(self.by_scans, seen)
-        if not (_is_telling(wheels, cell) or _is_telling(scans, cell)):
+        (driven, turned), (distance, turn) = gap(IDENTITY, wheels), gap(IDENTITY, scans)
+        distance, turn = max(driven, distance), max(turned, turn)
+        if distance <= 2 * cell and turn <= _TURN:
             return
         self.by_wheels = self.by_scans = IDENTITY
-        distance, turn = map(max, zip(gap(IDENTITY, wheels), gap(IDENTITY, scans), strict=True))
         slip, skid = gap(wheels, scans)
         if distance > 2 * cell:
             self.slips = _counted(self.slips, 2 * slip > distance)
@@ -117,11 +119,6 @@ class NameCheck:
                     self.returns = min(self.returns + 1, _PROOF)
                     self.shared |= self.returns > _PROOF - 1
                     return
-
-
-def _is_telling(motion: Pose, cell: float) -> bool:
-    distance, turn = gap(IDENTITY, motion)
-    return distance > 2 * cell or turn > _TURN
 
 
 def _counted(count: int, wrong: bool) -> int:

@@ -12,7 +12,7 @@ from stream_gp._site.odometry.matching import Surfaces, moved
 from stream_gp._site.odometry.poses import Pose, inverse
 
 _WEAK_PRIOR = 0.3  # how many points' pull a mere guess has
-_ALIGNED_POINTS = 120
+_ALIGNED_POINTS = 100
 _TURNS, _REFINED = 6, 3  # headings to search at, and the best of them to align
 
 

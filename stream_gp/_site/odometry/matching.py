@@ -31,6 +31,7 @@ _ON_SURFACE = 0.6  # cells across a surface, for a point to agree
 BESIDE = 1.5  # cells along a surface or behind it that still belong to it
 _ITERATIONS = 12
 _WIDE, _NARROW = 1.5, 0.35  # cells: the residual that halves a pair's pull, at first and at last
+_PAIRED = 0.4  # cells that the points may move before their neighbours are looked for again
 _SETTLED = 0.05  # cells: a step this small ends the iteration
 
 
@@ -75,7 +76,7 @@ class Surfaces:
         return verdicts(points, pose, self.points, self.starts, self.free, self.cell)
 
     def tally(self, points: Singles, pose: Pose) -> Tally:
-        return Tally(*tally(points, self.verdicts(points, pose)))
+        return Tally(*tally(points, pose, self.points, self.starts, self.free, self.cell))
 
     def conflicts(self, points: Singles, pose: Pose, their_cell: float) -> Mask:
         """Quicker than `verdicts`, since most points are not in free space."""
@@ -109,24 +110,31 @@ def align(
     stride: int,
 ) -> Pose:
     """The guess decides what the walls leave open, such as the position along a corridor."""
-    pose, width = guess, _WIDE * cell
+    pose, width, strayed = guess, _WIDE * cell, math.inf
+    pairs = np.empty(len(points), np.int64)
     for _ in range(_ITERATIONS):
         xx, yy, tt, xy, xt, yt = prior, prior, prior, 0.0, 0.0, 0.0
         gx, gy = prior * (guess[0] - pose[0]), prior * (guess[1] - pose[1])
         gt = prior * (guess[3] * pose[2] - guess[2] * pose[3])
+        if strayed > _PAIRED:
+            strayed = 0.0
+            for i in range(0, len(points), stride):
+                pairs[i] = nearest(target, starts, cell, placed(points, i, pose))[0]
         for i in range(0, len(points), stride):
-            x, y, nx, ny = query = placed(points, i, pose)
-            j, square, _ = nearest(target, starts, cell, query)
+            j = pairs[i]
             if j < 0:
                 continue
+            x, y, nx, ny = placed(points, i, pose)
+            ex, ey = target[j, 0] - x, target[j, 1] - y
             nx, ny = (nx + target[j, 2]) / 2, (ny + target[j, 3]) / 2
             posts = nx == 0 and ny == 0
             for axis in range(1 + posts):  # two posts pull along both axes
                 if posts:
                     nx, ny = 1.0 - axis, 0.0 + axis
-                residual = (target[j, 0] - x) * nx + (target[j, 1] - y) * ny
+                residual = ex * nx + ey * ny
                 lever = (x - pose[0]) * ny - (y - pose[1]) * nx
-                weight = width * width / (width * width + (square if posts else residual**2))
+                square = ex * ex + ey * ey if posts else residual * residual
+                weight = width * width / (width * width + square)
                 wx, wy, wt = weight * nx, weight * ny, weight * lever
                 xx, yy, tt = xx + wx * nx, yy + wy * ny, tt + wt * lever
                 xy, xt, yt = xy + wx * ny, xt + wx * lever, yt + wy * lever
@@ -142,6 +150,7 @@ def align(
             (pose[0] + dx, pose[1] + dy, pose[2], pose[3]), (0.0, 0.0, unit, turn * unit)
         )
         step = math.sqrt(dx * dx + dy * dy) / cell + 20 * abs(turn)
+        strayed += step
         if step < _SETTLED and width <= _NARROW * cell:
             break
         width = max(_NARROW * cell, min(width * 0.75, 4 * step * cell))
@@ -199,8 +208,9 @@ def conflicts(
 
 @kernel
 def tally(
-    points: Singles, said: Bytes
+    points: Singles, pose: Pose, target: Singles, starts: Starts, free: Bytes, cell: float
 ) -> tuple[int, int, int, int, int, int, int, float, float, float]:
+    said = verdicts(points, pose, target, starts, free, cell)
     unseen = agree = conflict = near = firm = posts = rough = 0
     xx = xy = yy = 0.0
     for i in range(len(points)):

@@ -107,18 +107,17 @@ class Trajectory:
         """The fit of the scan's mirror image, if that lies as expected and the scan does not."""
         odometer, guess = self.odometer, compose(self.odometer.pose, step)
 
-        def merit(fit: Fit | None) -> float:
-            distance, turn = gap(fit.pose, guess) if fit else (0.0, 0.0)
-            return fit.score - min(distance / odometer.reach + turn, 0.3) if fit else 0.0
+        def merit(fit: Fit) -> float:
+            distance, turn = gap(fit.pose, guess)
+            return fit.score - min(distance / odometer.reach + turn, 0.3)
 
-        mirrored = None
-        if not odometer.is_good(fit) or self.mirror.signs or (fit and merit(fit) < fit.score - 0.2):
-            other = odometer.local.fit(self.scan * MIRROR, guess)
-            mirrored = (
-                other if odometer.is_good(other) and merit(other) > merit(fit) + 0.1 else None
-            )
-        self.mirror.weigh(mirrored=mirrored is not None)
-        return mirrored
+        own = merit(fit) if fit else 0.0
+        if fit and odometer.is_good(fit) and own > fit.score - 0.2 and not self.mirror.signs:
+            return None
+        other = odometer.local.fit(self.scan * MIRROR, guess)
+        mirrored = odometer.is_good(other) and merit(other) > own + 0.1
+        self.mirror.weigh(mirrored=mirrored)
+        return other if mirrored else None
 
     def _lose_sight(
         self, ring: Floats, before: tuple[Singles, Pose | None], step: Pose | None
