@@ -87,7 +87,7 @@ def _changes(site: Site) -> Iterator[Alarm]:
                 change.bag - seeded_scans,
                 change.landmark,
                 site.change_times.get(change.number),
-                tracker.is_active(change),
+                tracker.is_active(change) and change.status == "open",
                 change.robot or None,
                 Evidence(change.before, change.now, differences) if is_seen else None,
                 change.number,

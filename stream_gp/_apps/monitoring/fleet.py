@@ -112,5 +112,5 @@ def add_sightings(robots: list[Robot], site: Site, chosen: str | None) -> None:
     for robot in robots:
         if (mark := marks.get(robot.name)) and mark.pose is not None:
             robot.pose, robot.sigma = mark.pose, mark.sigma
-            if robot.name == chosen or (chosen is None and len(marks) <= _FEW):
-                robot.scan = listed(mark.scan.round(2), 1000 if chosen else 300)
+            if robot.name == chosen or len(marks) <= _FEW:
+                robot.scan = listed(mark.scan.round(2), 1000 if robot.name == chosen else 300)

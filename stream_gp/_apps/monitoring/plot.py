@@ -105,5 +105,5 @@ def _legend(axes: Axes) -> None:
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
             borderaxespad=4,
-            ncols=4,
+            ncols=2 if axes.get_box_aspect() else 4,
         )

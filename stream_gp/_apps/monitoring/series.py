@@ -119,8 +119,11 @@ def _samples(view: ModelView, detailed: bool) -> Iterator[Sample]:
     if detailed:
         yield from ((f"{name}_total", {}, moved[name]) for name in _COUNTED)
         yield from ((name, {}, value) for name, value in gauges.items())
-        yield "precision_known", {}, knows_precision(view.lifetime) if rolling.labels else None
-        yield from _rolling_samples(rolling, known)
+        is_known = knows_precision(view.lifetime)
+        yield "precision_known", {}, is_known if rolling.labels else None
+        # While false matches go uncounted, any figure for the precision would flatter the model.
+        samples = _rolling_samples(rolling, known)
+        yield from (each for each in samples if is_known or "precision" not in each[0])
 
 
 def _alarm_samples(signal: str, raised: Sequence[Alarm]) -> Iterator[Sample]:

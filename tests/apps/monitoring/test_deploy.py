@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 
 from stream_gp._apps.kafka.vitals import Vitals
+from stream_gp._apps.monitoring import fleet
 from stream_gp._io.files.records import to_records
 from stream_gp.datasets import Robot
-from tests.apps.monitoring.sites import blind
+from tests.apps.monitoring.sites import Yard, blind, elsewhere
 from tests.support import require
-from tests.support.feeds import run
+from tests.support.feeds import new_pipeline, run, send
 from tests.support.prometheus import fetch
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
@@ -51,3 +52,20 @@ def test_the_rules_find_data(pipeline, yard, monitor, url, prometheus):
     for name in set(re.findall(r"[\w:]*stream_gp_[\w:]+", RULES.read_text())):
         server.wait_for(name)
     server.wait_for('ALERTS{alertname="StreamGPDrift", model="robot", signal="novelty"}')
+
+
+def test_a_real_sites_troubles_reach_their_alerts(monitor, url, prometheus, monkeypatch):
+    monkeypatch.setattr(fleet, "SILENT_SECONDS", 600)
+    monitor.attach(0, pipeline := new_pipeline(window=2))
+    yard = Yard(pipeline, monitor, ["r1", "r2"])
+    monitor.committed(0)
+    server = prometheus(url, [RULES])
+    server.wait_for("stream_gp_late_labels_total", 0)
+    yard.drive(12, r1=blind, r2=elsewhere)
+    for number in range(0, 10, 2):
+        send(pipeline, b"yard", id=number, robot="r1", label="dock")
+    monitor.committed(0)
+    for alert in ("FleetLost", "RobotLost", "RobotFaulty", "LabelsLate", "RobotSilent"):
+        if alert == "RobotSilent":
+            monkeypatch.setattr(fleet, "SILENT_SECONDS", 0)
+        server.wait_for(f'ALERTS{{alertname="StreamGP{alert}", model="yard"}}')

@@ -133,12 +133,14 @@ def test_a_label_that_comes_too_late_is_counted_as_late(monitor):
 
 
 def test_precision_is_known_once_a_label_is_false(pipeline, monitor):
-    known = []
-    for number, label in enumerate([None, "dock", False]):
+    known, figures = [], []
+    for number, label in enumerate([None, "dock", "dock", False]):
         send(pipeline, id=number, points=SQUARE, label=label)
         monitor.committed(0)
         known.append(scrape(monitor)("precision_known"))
-    assert known == [[], [0], [1]]
+        figures.append(scrape(monitor)("precision") + scrape(monitor)("landmark_precision"))
+    assert known == [[], [0], [0], [1]]
+    assert figures == [[], [], [], [0.5, 0.5]]
 
 
 def test_series_vanish_with_their_partition_or_key(pipeline, monitor):

@@ -30,15 +30,20 @@ async function post(model, message, keepalive) {
   return { ...(await response.json()), unknown: response.status === 504 };
 }
 
-// `inverse` is the edit that undoes it, and `subject` what the page should show once it is done.
+// `inverse` is the edit that undoes it, and `subject` what the page should show once it is done,
+// unless the reader has gone elsewhere meanwhile.
 // Resolves to whether it was carried out.
-export async function send(model, { text, message, inverse, subject }, keepalive = false) {
+export async function send(
+  model,
+  { text, message, inverse, subject, from = location.hash },
+  keepalive = false,
+) {
   release();
   const number = ++edits;
   tell("", `Sending: ${text}…`);
   const lost = { unknown: true, detail: "the worker did not answer" };
   const { done, unknown, detail } = await post(model, message, keepalive).catch(() => lost);
-  await afterwards(model, done && subject);
+  await afterwards(model, done && from === location.hash && subject);
   const undo = inverse && (() => send(model, { ...inverse, text: `undo (${text})` }));
   if (unknown)
     tell(
@@ -54,7 +59,7 @@ export async function send(model, { text, message, inverse, subject }, keepalive
 export function sendSoon(model, edit) {
   release();
   edits++;
-  held = { model, edit, timer: setTimeout(release, GRACE_MS) };
+  held = { model, edit: { ...edit, from: location.hash }, timer: setTimeout(release, GRACE_MS) };
   tell("", `In ${GRACE_MS / 1000} seconds: ${edit.text}.`, () => {
     clearTimeout(held.timer);
     held = null;

@@ -42,7 +42,7 @@ export class Floor {
     pen.reset();
     pen.scale(ratio, ratio);
     if (this.image) paintMap(pen, view, this.plan.map, this.image);
-    const side = Math.min(Math.max(0.07 * view.pixels, 1), 3);
+    const side = Math.min(Math.max(0.08 * view.pixels, 1.4), 3);
     paintDots(pen, view, this.plan?.walls ?? [], side, colour("--wall"));
     paintDots(pen, view, scans, side + 1, colour("--blue"));
   }

@@ -29,8 +29,8 @@ function aboutRobot(model, robot, mayEdit) {
       .filter(({ look }, place) => place === 0 || look === "faulty")
       .map(({ advice }) => advice && html("p", { class: "advice" }, advice)),
     facts({
-      [isLive && sigma ? "Position" : "Last position"]:
-        pose && `${position(pose)}, facing ${degrees(pose[2])}`,
+      [isLive && sigma ? "Position" : "Last position"]: pose && position(pose),
+      Facing: pose && degrees(pose[2]),
       Uncertainty: sigma && `${doubtOf(robot)}, ±${degrees(sigma[2])}`,
       Landmark: place || (isPlaced && "none"),
       "Newest scan": `${duration(silence)} ago`,
