@@ -58,12 +58,13 @@ def yard(pipeline, monitor):
 
 @pytest.fixture(scope="session")
 def stored_depot():
-    """The demo's feed on the key `depot`, up to its first change alarm."""
+    """The demo's feed on the key `depot`, up to its first change at a landmark."""
     pipeline = new_pipeline()
     for records, _ in tour(12_000):
         for record in records:
             pipeline.process(b"depot", record, time.time())
-        if any(alarm.signal == CHANGE for alarm in alarms(pipeline.models[b"depot"])):
+        newest = alarms(pipeline.models[b"depot"])[-1:]
+        if any(alarm.signal == CHANGE and alarm.landmark for alarm in newest):
             save(pipeline, parts := {})
             return parts
     pytest.fail("no rebuild raised an alarm")

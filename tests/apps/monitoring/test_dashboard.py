@@ -50,5 +50,8 @@ def test_every_panel_finds_its_own_deployments_data(pipeline, depot, change, pro
             server.wait_for(f"({query(target, 'blue')}) >= 0")  # NaN is no data
             assert not server.query(query(target, "green"))
         for target in annotation, *panels["Changed landmarks"]["targets"]:
-            [(labels, _)] = server.wait_for(query(target, "blue"))
-            assert (labels["model"], labels["landmark"]) == ("depot", change.landmark)
+            named = [
+                (each["model"], each.get("landmark"))
+                for each, _ in server.wait_for(query(target, "blue"))
+            ]
+            assert ("depot", change.landmark) in named

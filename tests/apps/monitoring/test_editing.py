@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
@@ -118,6 +119,21 @@ def test_a_landmark_is_drawn_reshaped_renamed_and_deleted_and_each_is_undone(yar
     finish(page, "#undo", "Done: undo")
     assert corners("true") == drawn
     assert (page.driver.title, page.each("body img, body script", "1")) == ("stream_gp", [])
+
+
+def test_a_learned_landmark_is_redrawn_with_few_corners_and_put_back(
+    depot, change, monitor, url, page
+):
+    site, monitor.editor = depot.models[b"depot"].tracker, depot.process
+    name, learned = next(iter(site.outlines.items()))
+    page.open(url, token=TOKEN, model="depot", landmark=name)
+    act(page, "reshape")
+    finish(page)
+    assert 3 <= len(site.outlines[name].parts[0][0]) <= 16 < len(learned.parts[0][0])
+    finish(page, "#undo", "Done: undo")
+    assert np.concatenate(site.outlines[name].parts[0]) == pytest.approx(
+        np.concatenate(learned.parts[0]), abs=0.002
+    )
 
 
 def test_a_circle_is_added_and_moved_by_keys_alone(yard, url, page):
