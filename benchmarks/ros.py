@@ -3,7 +3,7 @@
 A simulated robot publishes 1,080 beams at 15 Hz and odometry at 45 Hz, under real ROS 1 and ROS 2.
 It needs what the tests of tests/apps/ros need, and runs in a network namespace of its own.
 
-    python -m benchmarks.ros [SECONDS]    for each of the six rows; 12 by default
+    python -m benchmarks.ros [SECONDS]    for each of the six rows; 10 by default
 """
 
 import os
@@ -67,7 +67,7 @@ def measure(robot, node, messages):
     return [f"{len(delays)} of {len(published)}", *cells]
 
 
-def main(seconds=12):
+def main(seconds=10):
     messages, rows, load = drive(float(seconds)), {}, os.getloadavg()[0]
     with (
         tempfile.TemporaryDirectory() as name,

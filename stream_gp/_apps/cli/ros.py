@@ -3,6 +3,7 @@
 import gc
 import logging
 import signal
+import sys
 import threading
 from contextlib import ExitStack, closing
 from itertools import takewhile
@@ -90,6 +91,7 @@ def ros(
         inputs = Inputs(graph, core, loop.post, scan_topic or [], node.odom_topic, bool(band))
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: stop.set())
+        sys.setswitchinterval(0.001)  # a scan passes through several threads
         gc.freeze()  # or a collection would walk all of numba and river, while a scan waits
         log.info("started", extra={"robot": robot, "topic": fleet.topic, "url": url})
         loop.run(graph, core, inputs, outputs, stop)

@@ -34,13 +34,13 @@ class _Stamped(Struct):
 
 
 class Inputs:
-    """`post` hands work to the thread that drives the node."""
+    """`post` hands work to the thread that drives the node, and says whether it is only a pose."""
 
     def __init__(
         self,
         graph: Graph,
         node: Node,
-        post: Callable[[Callable[[], None]], None],
+        post: Callable[[Callable[[], None], bool], None],
         scan_topics: list[str],
         odom_topic: str | None,
         takes_clouds: bool,
@@ -107,7 +107,7 @@ class Inputs:
         if chosen != self._lasers:
             self._drop(self._lasers)
             self._lasers = chosen
-            self._post(partial(self._node.senses.set_lasers, chosen))
+            self._post(partial(self._node.senses.set_lasers, chosen), False)
         for name in set(chosen) & set(sensors):
             self._listen(
                 name, published[name], "sensor", partial(self._scan, name, published[name])
@@ -153,7 +153,9 @@ class Inputs:
                 self._node.refuse(f"a message on {topic}: {error}", received)
 
         def hear(message: Any) -> None:
-            self._post(partial(handle, message, time.time()))
+            self._post(
+                partial(handle, message, time.time()), kind in (ros.ODOMETRY, ros.TRANSFORMS)
+            )
 
         if topic not in self._subscribed:
             self._subscribed[topic] = self._graph.subscribe(topic, kind, hear, delivery)

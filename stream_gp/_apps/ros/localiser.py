@@ -17,7 +17,7 @@ _SILENT_METRES = 3  # a localiser that says nothing for so long has lost its pos
 RESCUE_SECONDS = 10  # between rescues. It doubles while they do not help,
 _LONGEST_REST_SECONDS = 160  # up to this.
 _WALL_METRES, _LEAST_FIT = 0.25, 0.4  # a scan fits if this share of it lies so near to walls
-_MISFITS = 5  # in a row, after which the site's frame is taken not to be the map's
+_PROVING_FITS = 5  # in a row, after which a scan that does not fit is put down to clutter
 _TRAIL = 200
 
 
@@ -30,7 +30,7 @@ class Localiser:
         self._due: float | None = None
         self._rest = RESCUE_SECONDS
         self._walls: OccupancyMap | None = None
-        self._misfits = 0
+        self._fits: int | None = None  # in a row
 
     @property
     def has_map(self) -> bool:
@@ -39,7 +39,7 @@ class Localiser:
     @property
     def shares_frame(self) -> bool:
         """A site that was learned from a tour has a frame of its own, whatever map is published."""
-        return self._misfits < _MISFITS
+        return self._fits != 0
 
     def set_map(self, grid: OccupancyMap) -> None:
         size = 2 * round(_WALL_METRES / grid.resolution) + 1
@@ -79,7 +79,8 @@ class Localiser:
         cells = np.floor(np.column_stack([ends.imag, ends.real]) / walls.resolution).astype(int)
         cells = cells[((cells >= 0) & (cells < walls.cells.shape)).all(axis=1)]
         fits = bool(walls.cells[cells[:, 0], cells[:, 1]].sum() >= _LEAST_FIT * len(points))
-        self._misfits = 0 if fits else self._misfits + 1
+        run = self._fits or 0
+        self._fits = run + 1 if fits or run >= _PROVING_FITS else 0
         return fits
 
     def needs_rescue(self, now: float) -> bool:

@@ -3,9 +3,8 @@
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
-from queue import Empty, SimpleQueue
 
 from stream_gp._apps.ros.graph import Graph
 from stream_gp._apps.ros.inputs import Inputs
@@ -15,21 +14,23 @@ from stream_gp._apps.ros.outputs import Outputs
 
 log = logging.getLogger(__name__)
 
-_IDLE_SECONDS = 0.1
+_IDLE_SECONDS = 0.2
 _REPORT_SECONDS = 1
 _REPEAT_SECONDS = 60  # a problem is logged again once it has been gone for so long
-_MOST_TASKS = 1000  # between two steps
 
 
 class Loop:
     def __init__(self) -> None:
-        self._tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._tasks: deque[Callable[[], None]] = deque()
+        self._woken, self._awaits_poses = threading.Event(), False
         self._logged: dict[str, float] = {}
         self._drawn: object = None
 
-    def post(self, task: Callable[[], None] = lambda: None) -> None:
-        """From any thread."""
-        self._tasks.put(task)
+    def post(self, task: Callable[[], None] = lambda: None, is_pose: bool = False) -> None:
+        """From any thread. Poses are many, so they wake the loop only if a scan waits for them."""
+        self._tasks.append(task)
+        if self._awaits_poses or not is_pose:
+            self._woken.set()
 
     def run(
         self, graph: Graph, node: Node, inputs: Inputs, outputs: Outputs, stop: threading.Event
@@ -41,11 +42,13 @@ class Loop:
             while not stop.is_set():
                 if not (graph.is_running() and (watching.is_alive() or stop.is_set())):
                     raise ConnectionError("ROS has stopped the node; does another have its name?")
-                with suppress(Empty):
-                    self._tasks.get(timeout=0 if is_busy else _IDLE_SECONDS)()
-                    for _ in range(min(self._tasks.qsize(), _MOST_TASKS)):
-                        self._tasks.get()()
+                if not (is_busy or self._tasks):
+                    self._woken.wait(_IDLE_SECONDS)
+                self._woken.clear()
+                for _ in range(len(self._tasks)):
+                    self._tasks.popleft()()
                 is_busy = node.step(time.time())
+                self._awaits_poses = node.senses.is_waiting
                 if time.monotonic() >= report_at:
                     report_at = time.monotonic() + _REPORT_SECONDS
                     inputs.needs_odometry = not node.senses.has_odometry_in_tf(time.time())

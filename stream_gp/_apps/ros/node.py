@@ -96,7 +96,7 @@ class Node:
         self.link.offer(grid)
 
     def add_label(self, text: str, received: float) -> None:
-        self._labels.add(text.strip() or False, Spot(received, self.senses.odometry()))
+        self._labels.add(text or False, Spot(received, self.senses.odometry()))
 
     def add_hint(self, frame: str, pose: Pose, received: float) -> None:
         """RViz gives a pose in whichever frame it shows, which may be the odometry's."""
@@ -206,14 +206,15 @@ class Node:
         self._whereabouts.guess(answer)
         if answer.state != "placed" or answer.pose is None or answer.sigma is None:
             return
-        stamp = sent.sweep.time if sent.sweep.time == sent.sweep.moment.stamp else None
-        self._outlet.pose(Estimate(stamp, self.frame, answer.pose, answer.sigma))
-        self.localiser.compare(sent.reported, answer.pose)
+        sweep, fits = sent.sweep, False
         if abs(now - self._fitted) >= _FIT_SECONDS:
             self._fitted = now
-            fits = self.localiser.check_fit(answer.pose, joined(sent.sweep.views, self._band))
-            if self._rescues and self.localiser.needs_rescue(now) and fits and not answer.fault:
-                self._rescue(Estimate(stamp, self.frame, answer.pose, answer.sigma), now)
+            fits = self.localiser.check_fit(answer.pose, joined(sweep.views, self._band))
+        stamp = sweep.time if sweep.time == sweep.moment.stamp else None
+        self._outlet.pose(estimate := Estimate(stamp, self.frame, answer.pose, answer.sigma))
+        self.localiser.compare(sent.reported, answer.pose)
+        if self._rescues and self.localiser.needs_rescue(now) and fits and not answer.fault:
+            self._rescue(estimate, now)
 
     def _rescue(self, estimate: Estimate, now: float) -> None:
         log.warning("giving the localiser its pose", extra={"pose": estimate.pose})

@@ -3,9 +3,12 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import rclpy
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
@@ -20,16 +23,18 @@ _BEST_EFFORT = QoSProfile(depth=_DEPTH, reliability=ReliabilityPolicy.BEST_EFFOR
 
 
 class RosGraph:
+    """It has no services and no event handlers, since each would cost time at every message."""
+
     def __init__(self, name: str, arguments: list[str]) -> None:
         try:
             rclpy.init(args=[name, *arguments], signal_handler_options=SignalHandlerOptions.NO)
-            # Every service would cost time at each message.
             self._node = rclpy.create_node(name, start_parameter_services=False)
         except RuntimeError as error:
             raise ValueError(f"ROS 2 did not start: {error}") from None
         self.namespace: str = self._node.get_namespace()
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self._node)
+        self._is_closing = False
         self._spinning = threading.Thread(target=self._spin, daemon=True)
         self._spinning.start()
 
@@ -52,10 +57,9 @@ class RosGraph:
             "command": [_RELIABLE],
             "latched": [_LATCHED, _RELIABLE],
         }[delivery]
-        made = [
-            self._node.create_subscription(message_type(kind), topic, callback, each)
-            for each in profiles
-        ]
+        events = SubscriptionEventCallbacks(use_default_callbacks=False)
+        create = partial(self._node.create_subscription, event_callbacks=events)
+        made = [create(message_type(kind), topic, callback, each) for each in profiles]
 
         def unsubscribe() -> None:
             for each in made:
@@ -66,7 +70,12 @@ class RosGraph:
     def advertise(self, topic: str, kind: str, is_latched: bool = False) -> Callable[[Any], None]:
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         profile = latched if is_latched else _RELIABLE
-        return self._node.create_publisher(message_type(kind), topic, profile).publish  # type: ignore[no-any-return]
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        made = self._node.create_publisher(
+            message_type(kind), topic, profile, event_callbacks=events
+        )
+        publish: Callable[[Any], None] = made.publish
+        return publish
 
     def stamp(self, seconds: float | None = None) -> Any:
         if seconds is None:
@@ -77,11 +86,15 @@ class RosGraph:
         return self._spinning.is_alive()
 
     def close(self) -> None:
-        self._executor.shutdown()
+        self._is_closing = True
+        self._executor.wake()
         self._spinning.join(5)
+        self._executor.shutdown()
         self._node.destroy_node()
         rclpy.try_shutdown()
 
     def _spin(self) -> None:
         with suppress(ExternalShutdownException):
-            self._executor.spin()
+            while not self._is_closing:
+                with suppress(InvalidHandle):  # a subscription was dropped as its message came
+                    self._executor.spin_once()

@@ -61,6 +61,10 @@ class Senses:
         if self._is_settled:
             self._ready.extend((now, sweep) for sweep in self._sweeper.sweeps(now))
 
+    @property
+    def is_waiting(self) -> bool:
+        return self._sweeper.is_waiting
+
     def peek(self) -> Sweep | None:
         return self._ready[0][1] if self._ready else None
 

@@ -67,6 +67,10 @@ class Sweeper:
         if all(self._is_silent(other, scan) for other in self.topics[: self.topics.index(topic)]):
             self._waiting.append(scan)
 
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._waiting)
+
     def sweeps(self, now: float) -> Iterator[Sweep]:
         """Those that are complete or overdue, by the receiver's clock. Infinity gives them all."""
         while self._waiting and not self._must_wait(self._waiting[0], now):

@@ -209,4 +209,5 @@ def test_a_site_that_does_not_fit_the_map_rescues_no_one_and_has_its_own_frame(w
     bench.node.add_map("map", OccupancyMap(cells, 0.1, (3, 0, math.pi / 2)))
     bench.scan(count=80, **PLACED)
     assert len(bench.said["rescue"]) == fits
-    assert bench.said["pose"][-1].frame == ("map" if fits else OWN_FRAME)
+    bench.scan(count=80, **PLACED | {"pose": [9, 9, 0]})  # as in a crowd
+    assert {each.frame for each in bench.said["pose"]} == {"map" if fits else OWN_FRAME}
