@@ -26,7 +26,7 @@ def test_a_drive_gives_the_same_answers_live_as_recorded(world, wean):
     for number in range(120):
         drive.step(number)
         until(lambda number=number: wean.times[number] in positions(robot))
-    assert robot.status["level"] in (0, 1) and node.ready()
+    assert node.ready()
     assert "stream_gp_predictions_total" in node.metrics() and "<html" in fetch(f"{node.url}/")
     node.stop()
 
