@@ -64,10 +64,23 @@ def _fingerprint(module: str) -> str:
 
 def kernel(function: _F) -> _F:
     """Compile on first use, and cache the machine code on disk."""
+    return _compile(function, counts_references=True)
+
+
+def lean_kernel(function: _F) -> _F:
+    """A kernel that counts no references, and so takes each array in a third of the time.
+
+    It can make no array, and must not be returned one by another kernel, as that would leak.
+    """
+    return _compile(function, counts_references=False)
+
+
+def _compile(function: _F, counts_references: bool) -> _F:
+    options: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": counts_references}
     try:
-        compiled = numba.njit(cache=True, error_model="numpy")(function)
+        compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # nowhere to write the cache, as on a read-only file system
-        return cast(_F, numba.njit(error_model="numpy")(function))
+        return cast(_F, numba.njit(**options)(function))
     # numba looks only at a kernel's own file, so after an upgrade it would keep running the old
     # code of the kernels that it calls. It has no public way to widen that check.
     if index := getattr(getattr(compiled, "_cache", None), "_cache_file", None):

@@ -17,7 +17,7 @@ from stream_gp._base.compiled import dependencies
 
 def kernels():
     for found in pkgutil.walk_packages(stream_gp.__path__, "stream_gp."):
-        if "@kernel" in Path(found.module_finder.find_spec(found.name).origin).read_text():
+        if "kernel\ndef " in Path(found.module_finder.find_spec(found.name).origin).read_text():
             members = vars(import_module(found.name)).values()
             yield from (each for each in members if isinstance(each, Dispatcher))
 
