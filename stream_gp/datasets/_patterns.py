@@ -90,12 +90,14 @@ class Patterns(base.SyntheticDataset):
         The chance that a label is flipped.
     drift
         How the pattern changes every `period` bags. `"sudden"` replaces it. `"gradual"` brings the
-        new one in over half a period, in a growing share of the bags. `"recurring"` switches back
-        and forth between two patterns.
+        new one in over half a period, in a growing share of the bags. `"recurring"` brings in
+        `layouts` patterns one by one, which then take turns in a random order.
     period
         The number of bags between changes.
     moved
         How many components move at a change. By default all of them do.
+    layouts
+        How many patterns take turns, if they recur.
     seed
         Fixes the patterns and the bags.
 
@@ -128,6 +130,7 @@ class Patterns(base.SyntheticDataset):
         drift: Literal["sudden", "gradual", "recurring"] | None = None,
         period: int = 1000,
         moved: int | None = None,
+        layouts: int = 2,
         seed: int = 0,
     ) -> None:
         for holds, rule in (
@@ -137,6 +140,8 @@ class Patterns(base.SyntheticDataset):
             (0 <= noise <= 1, "noise must be from 0 to 1"),
             (drift in _DRIFTS, f"drift must be one of {_DRIFTS}"),
             (moved is None or 1 <= moved <= components, "moved must be from 1 to components"),
+            (layouts >= 2, "layouts must be at least 2"),
+            (layouts == 2 or drift == "recurring", 'layouts needs drift="recurring"'),
         ):
             if not holds:
                 raise ValueError(rule)
@@ -149,6 +154,7 @@ class Patterns(base.SyntheticDataset):
         self.drift = drift
         self.period = period
         self.moved = moved
+        self.layouts = layouts
         self.seed = seed
 
     def __iter__(self) -> Iterator[tuple[Bag, bool]]:
@@ -167,11 +173,15 @@ class Patterns(base.SyntheticDataset):
         # On a line the components must be smaller, to leave room between them.
         radii = rng.uniform(0.04, 0.1, (k, d)) * (min(1, 2 / k) if d == 1 else 1)
         old = new = Concept(np.full((k, d), -1.0), radii, self.norm).moved(list(range(k)), rng)
+        resting: list[Concept] = []
         for t in count():
             changes, age = divmod(t, self.period)
-            if self.drift == "recurring" and changes > 1 and not age:
-                old, new = new, old
-            elif self.drift and changes and not age:
-                old, new = new, new.moved(rng.permutation(k)[: self.moved].tolist(), rng)
+            if self.drift and changes and not age:
+                old = new
+                if len(resting) == self.layouts - 1:
+                    new = resting.pop(rng.integers(len(resting)))
+                else:
+                    new = new.moved(rng.permutation(k)[: self.moved].tolist(), rng)
+                resting += [old] * (self.drift == "recurring")
             lingers = self.drift == "gradual" and rng.random() > 2 * age / self.period
             yield old if lingers else new

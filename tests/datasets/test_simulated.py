@@ -1,5 +1,5 @@
 import math
-from itertools import islice
+from itertools import islice, pairwise, permutations
 
 import numpy as np
 import pytest
@@ -66,6 +66,13 @@ def test_the_kinds_of_drift():
     assert (gradual[150:200] == 1).all()
 
 
+def test_layouts_come_one_by_one_and_then_take_turns_in_a_random_order():
+    stream = datasets.Patterns(drift="recurring", period=1, layouts=4)
+    turns = [concept.centres.tobytes() for concept in islice(stream._concepts(), 200)]
+    assert len(set(turns[:4])) == len(set(turns)) == 4
+    assert set(pairwise(turns)) == set(permutations(set(turns), 2))
+
+
 def test_only_so_many_components_move():
     before, after = islice(datasets.Patterns(drift="sudden", period=1, moved=1)._concepts(), 2)
     assert (before.centres != after.centres).any(axis=1).sum() == 1
@@ -73,7 +80,15 @@ def test_only_so_many_components_move():
 
 @pytest.mark.parametrize(
     "bad",
-    [{"norm": 3}, {"drift": "slow"}, {"components": 11}, {"noise": 2}, {"moved": 5}, {"period": 0}],
+    [
+        {"norm": 3},
+        {"drift": "slow"},
+        {"components": 11},
+        {"noise": 2},
+        {"moved": 5},
+        {"period": 0},
+        {"layouts": 3},
+    ],
 )
 def test_bad_parameters_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
