@@ -12,15 +12,16 @@ from stream_gp._bags.classifiers.explain import Explanation, Sketch
 from stream_gp._bags.classifiers.journal import Journal
 from stream_gp._bags.classifiers.landmark import LandmarkClassifier
 from stream_gp._bags.geometry.bags import Names
+from stream_gp._bags.winnow.bank import Pattern
 from stream_gp._base.compiled import Floats
 from stream_gp._storage.schemas import DamagedError, expect
 from stream_gp._storage.schemas.classifiers import JOURNAL_PAGE, JournalPage
 from stream_gp._storage.schemas.model_file import CLASSIFIER
 
-__all__ = ["CLASSIFIERS", "LEARNER_VERSION", "Learner", "Verdict"]
+__all__ = ["CLASSIFIERS", "LEARNER_VERSION", "Learner", "Pattern", "Verdict"]
 
 # Raised whenever the same stream would give other predictions, so that a replay can notice.
-LEARNER_VERSION = 2
+LEARNER_VERSION = 3
 
 
 class Learner:
@@ -84,6 +85,19 @@ class Learner:
         A negative reach looks back.
         """
         return self._named._landmark_near(view, reach) if self._named else None
+
+    def pattern(self, label: Any) -> Pattern | None:
+        """The pattern that it follows for a label, if it has one."""
+        row = self.estimator._pattern_row(label)
+        return None if row is None else self.estimator._bank.pattern(row)
+
+    def misses(self, label: Any, number: int, points: Floats) -> bool | None:
+        """Whether the label's pattern of that number is far from a bag. None if it is not kept."""
+        model = self.estimator
+        row, pool = model._pattern_row(label), model._pool
+        if row is None or pool is None or points.shape[1] != len(model._names):
+            return None
+        return model._bank.misses(row, number, model._encode(pool, points))
 
     @property
     def takes_names(self) -> bool:

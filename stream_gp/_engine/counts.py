@@ -7,7 +7,9 @@ from typing import Literal, get_args
 from stream_gp._base.events import Label
 
 Mistake = Literal["false_match", "missed_match", "wrong_landmark"]
-Symptom = Literal[Mistake, "contested_bags", "unrecognised_bags", "unfamiliar_bags"]
+Symptom = Literal[
+    Mistake, "returned_pattern", "contested_bags", "unrecognised_bags", "unfamiliar_bags"
+]
 MISTAKES: tuple[Mistake, ...] = get_args(Mistake)
 
 Counts = defaultdict[str, int]  # a Counter takes twice as long to add to

@@ -94,7 +94,7 @@ def score(site: Site, bag: Entry, points: Points | None, label: Label) -> None:
         counts[kind_of_mistake(bag.prediction, label)] += 1
     if repeat_errs:
         counts["last_label_mistakes"] += 1
-    site.drift.scored(points, (bag.prediction, label, repeat_errs), counts)
+    site.drift.scored(points, (bag.prediction, label, repeat_errs), counts, site.model.learner)
     if robot := site.robots.by_name.get(bag.robot):
         robot.last_label = label
     if context.on_scored and bag.verdict is not None:

@@ -15,6 +15,7 @@ from stream_gp._io.files.records import to_records
 from stream_gp._storage import model_files as _storage
 from stream_gp._storage.schemas import archive as _archive
 from stream_gp._storage.schemas.archive import FormatError, NewerError
+from stream_gp._storage.schemas.classifiers import CHECKPOINT
 from stream_gp.datasets import Patterns, Robot
 from stream_gp.regions import Regions
 from tests.engine import golden
@@ -208,7 +209,7 @@ def test_parts_of_mixed_versions_load_together():
         if number % 40 == 0:
             save(restarted, store)
             restarted = Pipeline.restore(store)
-            assert set(map(_archive.version_of, store.values())) >= {1, 2}
+            assert set(map(_archive.version_of, store.values())) >= {1, CHECKPOINT.version}
     assert counts(restarted) == counts(steady)
 
 

@@ -14,6 +14,7 @@ _SYMPTOMS = {
     "false_match": "false matches rose",
     "missed_match": "missed matches rose",
     "wrong_landmark": "wrongly named landmarks rose",
+    "returned_pattern": "an earlier pattern is back",
     "unrecognised_bags": "some places no longer look like their stored views",
     "contested_bags": "more bags are claimed by two landmarks",
     "unfamiliar_bags": "the bags look unfamiliar",

@@ -14,7 +14,7 @@ from stream_gp._bags.classifiers.batch import BatchClassifier
 from stream_gp._bags.classifiers.explain import Explanation, Sketch
 from stream_gp._bags.classifiers.memory import Memory
 from stream_gp._bags.classifiers.pooled import PooledModel
-from stream_gp._bags.geometry.bags import Bag, read_bag
+from stream_gp._bags.geometry.bags import Bag, read_bag, read_lists
 from stream_gp._bags.geometry.occupancy import words_for
 from stream_gp._bags.geometry.pools import Encoder, Pool
 from stream_gp._bags.geometry.sampling import Regions
@@ -78,7 +78,8 @@ class BagClassifier(PooledModel, BatchClassifier):
         self._threshold: float = float(value)
 
     def predict_one(self, x: Bag, **kwargs: Any) -> Any:
-        return self._answer(self._read(x))
+        points = read_lists(x, self._names)
+        return self._answer(self._read(x) if points is None else points)
 
     def predict_proba_one(self, x: Bag, **kwargs: Any) -> dict[Any, float]:
         points = self._read(x)
@@ -89,6 +90,9 @@ class BagClassifier(PooledModel, BatchClassifier):
 
     def learn_one(self, x: Bag, y: Any, w: float = 1.0) -> None:
         """Learn that the bag `x` has the label `y`. `w` scales the step; 0 skips the bag."""
+        if w == 1.0 and (points := read_lists(x, self._names)) is not None:
+            self._train(points, self._check_label(y), 1.0)
+            return
         points, names = read_bag(x, self._names, closed=self.features is not None)
         label = self._check_label(y)
         if w != 1.0 and not (isinstance(w, numbers.Real) and 0 <= w < np.inf):
@@ -105,7 +109,9 @@ class BagClassifier(PooledModel, BatchClassifier):
 
         If any bag or label is bad, nothing is learned.
         """
-        bags, labels = list(bags), [self._check_label(label) for label in labels]
+        bags, labels = list(bags), list(labels)
+        if set(map(type, labels)) != {bool}:
+            labels = [self._check_label(label) for label in labels]
         if len(bags) != len(labels):
             raise ValueError(f"there are {len(bags)} bags but {len(labels)} labels")
         return self._test_then_train(bags, labels)
@@ -148,6 +154,7 @@ class BagClassifier(PooledModel, BatchClassifier):
         if known.size and np.isnan(known).all():
             cause = f"the bag has none of the keys that the model knows, such as {names[0]!r}"
             warnings.warn(cause, RuntimeWarning, stacklevel=3)
+            return known[:0]  # or its points would pass for ones in the middle of every axis
         return known
 
     def _chance_of_a_first_match(self, points: Floats) -> float:
@@ -194,6 +201,13 @@ class BagClassifier(PooledModel, BatchClassifier):
 
     @abstractmethod
     def _sketch(self, label: Any) -> Sketch: ...
+
+    def _pattern_row(self, label: Any) -> int | None:
+        """The row of the bank that learns the label as a pattern."""
+        return None
+
+    def _encode(self, pool: Encoder, points: Floats) -> Bits:
+        return pool.encode(points)
 
     @abstractmethod
     def _train(self, points: Floats, label: Any, importance: float) -> None:

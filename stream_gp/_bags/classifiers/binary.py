@@ -8,7 +8,7 @@ from stream_gp._bags.classifiers import explain
 from stream_gp._bags.classifiers.base import BagClassifier, Verdict
 from stream_gp._bags.classifiers.memory import Memory
 from stream_gp._bags.classifiers.pooled import RECENT
-from stream_gp._bags.geometry.bags import Bag
+from stream_gp._bags.geometry.bags import Bag, read_lists
 from stream_gp._bags.geometry.pools import Encoder, Pool
 from stream_gp._bags.geometry.sampling import Regions
 from stream_gp._bags.geometry.thinning import KEPT, thin
@@ -37,7 +37,8 @@ class BinaryBagClassifier(BagClassifier):
         super().__init__(regions, threshold, features, seed, Memory(RECENT))
 
     def predict_one(self, x: Bag, **kwargs: Any) -> bool:
-        return self._chance(self._read(x)) >= self._threshold
+        points = read_lists(x, self._names)
+        return self._chance(self._read(x) if points is None else points) >= self._threshold
 
     def _check_label(self, label: Any) -> bool:
         if label is True or label is False:
@@ -82,16 +83,17 @@ class BinaryBagClassifier(BagClassifier):
     ) -> None:
         bank, memory, quiet = self._bank, self._memory, label == self._complement
         if bits is not None:
-            kernels.learn(bank.weights, bank.learners, 0, bits, quiet, importance)
+            bank.learn(bits, int(quiet), importance)
         memory.put(memory.seen % RECENT, points, int(label), importance)
         self._review()
 
     def _relearn(self, pool: Encoder, slots: Ints) -> None:
-        self._bank = Bank(self._rule, len(pool), 1, self.seed)
+        old, self._bank = self._bank, Bank(self._rule, len(pool), 1, self.seed)
         metadata = self._memory.metadata[slots]
         quiet = metadata["label"] == self._complement
         bits = pool.encode_bags(*self._memory.bags(slots))
         self._bank.learn_bags(bits, quiet.astype(int), metadata["importance"])
+        self._bank.succeed(old)
 
     @abstractmethod
     def _evidence(self) -> Floats:

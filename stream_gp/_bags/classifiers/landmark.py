@@ -1,33 +1,29 @@
 """Many landmarks over one encoding."""
 
-import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-import numpy as np
-
 from stream_gp._bags.classifiers import explain
-from stream_gp._bags.classifiers.base import BagClassifier, Verdict
+from stream_gp._bags.classifiers.ensemble import Ensemble
 from stream_gp._bags.classifiers.memory import Memory
 from stream_gp._bags.classifiers.names import LandmarkNames
 from stream_gp._bags.classifiers.open_set import OpenSet
 from stream_gp._bags.classifiers.sorting import let_river_sort_mixed_labels
-from stream_gp._bags.classifiers.views import CachedQuery, Views
+from stream_gp._bags.classifiers.views import Views
 from stream_gp._bags.geometry.frame import origin_and_width
 from stream_gp._bags.geometry.pools import Encoder, Pool
 from stream_gp._bags.geometry.sampling import Regions
 from stream_gp._bags.winnow import experts
 from stream_gp._bags.winnow.bank import Bank
 from stream_gp._bags.winnow.rules import PATTERN_RULES
-from stream_gp._base.compiled import Bits, Floats, Ints
+from stream_gp._base.compiled import Floats, Ints
 from stream_gp._storage.schemas import classifiers as stored
 from stream_gp._storage.schemas import expect, frozen, plain
 
-_SETTLED_IN = 1024  # lengths are measured again after so many bags, as the first may show one room
 _SKETCHED = 16  # views that a sketch shows
 
 
-class LandmarkClassifier(BagClassifier):
+class LandmarkClassifier(Ensemble):
     """Learns which landmark a bag shows, if any. New landmarks may appear at any time.
 
     A real place looks different from each approach, so a landmark is a union of stored views,
@@ -91,6 +87,10 @@ class LandmarkClassifier(BagClassifier):
         super().__init__(regions, threshold, features, seed, self._views.memory)
         let_river_sort_mixed_labels()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        let_river_sort_mixed_labels()  # unpickling runs no `__init__`
+
     @property
     def landmarks(self) -> tuple[Any, ...]:
         """The landmarks that the model knows, in order of first appearance."""
@@ -139,73 +139,12 @@ class LandmarkClassifier(BagClassifier):
             return {self.background: 1 - chance, first: chance}
         return dict(zip(self._landmarks.labels, self._shares(points)[0].tolist(), strict=True))
 
-    def _answer(self, points: Floats) -> Any:
-        return self._landmarks.labels[experts.choose(self._shares(points)[0], self._threshold)[0]]
-
-    def _verdict(self, points: Floats) -> Verdict:
-        (shares, claims, query), labels = self._shares(points, True), self._landmarks.labels
-        answer, best, lead = experts.choose(shares, self._threshold)
-        said = labels[answer], shares.item(answer), claims > 1
-        runner_up = (labels[best], lead) if best else None
-        if query is None or self._mixer.trust > 0:
-            return Verdict(*said, None, -1, runner_up)
-        return Verdict(*said, *self._views.nearest(query), runner_up)
-
-    def _shares(
-        self, points: Floats, count_claims: bool = False
-    ) -> tuple[Floats, int, CachedQuery | None]:
-        """Each label's probability, and if asked, how many landmarks claim the bag."""
-        views, bank, trust = self._views, self._bank, self._mixer.trust
-        labels = len(self._landmarks.labels)
-        if self._pool is None or labels == 1:
-            return np.eye(1, labels)[0], 0, None
-        query = views.query(self._pool, points)
-        shares = views.shares(views.search(query)) if trust < 1 else np.zeros(labels)
-        tabular = len(points) == 1 and self._is_tabular()
-        if self._open_set.limit is not None and trust < 1 and not tabular:
-            shares = self._open_set.discounted(shares, views.search(query))
-        claims = 0
-        if trust > 0 or count_claims:
-            claims = experts.blend(bank.weights, bank.learners, query.bits, shares, trust)
-        if tabular:
-            shares[0] = 0
-            shares /= math.fsum(shares)
-        return shares, claims, query
-
-    def _is_tabular(self) -> bool:
-        """Single points in several classes, none of them the background, must each get a class."""
-        ordinary = self._memory.width == 1 and len(self._landmarks.numbers) > 1
-        return ordinary and not self._open_set.background_labels
-
-    def _train(self, points: Floats, label: Any, importance: float) -> None:
-        number = self._admit(label)
-        if self._pool is None:  # no coordinates yet
-            blank = CachedQuery(b"", points, np.zeros(0, np.uint32))
-            self._views.store(None, blank, number, importance)
-        else:
-            self._learn_query(self._views.query(self._pool, points), number, importance)
-
-    def _train_encoded(self, points: Floats, bits: Bits, label: Any) -> None:
-        self._learn_query(CachedQuery(b"", points, bits), self._admit(label), 1.0)
-
-    def _learn_query(self, query: CachedQuery, label: int, importance: float) -> None:
-        bank, views, mixer = self._bank, self._views, self._mixer
-        by_patterns = experts.teach(bank.weights, bank.learners, query.bits, label, importance)
-        by_views, continues = by_patterns, False
-        if mixer.trust < 1 or by_patterns <= 0.5:  # otherwise the views are not worth a search
-            by_views, continues = views.learn(views.search(query), label, importance)
-        mixer.observe(label, by_patterns, by_views, continues)
-        self._open_set.observe(label, query.candidates, self._memory)
-        views.store(self._pool, query, label, importance)
-        self._review()
-        if self._memory.seen == _SETTLED_IN:
-            self._reframe(self._still_valid())
-
     def _admit(self, label: Any) -> int:
         """The label's number. A new landmark gets one, and may retire the stalest."""
-        if label == self.background:
-            return 0
         names = self._landmarks
+        if label == self.background:
+            names.given_false |= label is False
+            return 0
         if label not in names.numbers:
             if len(names.numbers) == self.max_landmarks:
                 self.forget(names.stalest())
@@ -219,7 +158,11 @@ class LandmarkClassifier(BagClassifier):
 
     def _relearn(self, pool: Encoder, slots: Ints) -> None:
         labels = self._memory.metadata["label"][slots]
-        self._bank = self._taught(pool, slots, labels, len(self._landmarks.numbers))
+        old, self._bank = (
+            self._bank,
+            self._taught(pool, slots, labels, len(self._landmarks.numbers)),
+        )
+        self._bank.succeed(old)
 
     def _taught(self, pool: Encoder, slots: Ints, labels: Ints, count: int) -> Bank:
         """New patterns for so many landmarks, learned from these views."""

@@ -3,9 +3,9 @@
 import numpy as np
 
 from stream_gp._bags.geometry.bags import widen
-from stream_gp._bags.geometry.frame import extent
-from stream_gp._bags.geometry.thinning import KEPT, thin
-from stream_gp._base.compiled import Floats, Ints, Records, kernel
+from stream_gp._bags.geometry.frame import write_extent
+from stream_gp._bags.geometry.thinning import KEPT, thin_into
+from stream_gp._base.compiled import Floats, Ints, Records, kernel, lean_kernel
 from stream_gp._storage.schemas import classifiers as stored
 from stream_gp._storage.schemas import expect, fill, shaped
 
@@ -52,8 +52,9 @@ class Memory:
 
     def put_in_turn(self, points: Floats, starts: Ints, labels: Ints) -> None:
         """Store many bags, each over the oldest."""
-        self.reserve(self.seen + len(labels), int((starts[1:] - starts[:-1]).max()))
-        _put_in_turn(self.points, self.metadata, self.unit, self.seen, points, starts, labels)
+        bags = self.capacity, self.seen, points, starts, labels
+        while not _put_in_turn(self.points, self.metadata, self.unit, *bags):
+            self.reserve(self.seen + len(labels), int(np.diff(starts).max()))
         self.seen += len(labels)
 
     def widen(self, dimension: int) -> None:
@@ -73,7 +74,15 @@ class Memory:
         return _gather(self.points, np.ascontiguousarray(slots), starts), starts
 
     def extents(self, slots: Ints) -> Floats:
-        return _extents(self.points, self.metadata, slots)
+        extents = np.empty((len(slots), 2, self.points.shape[2]))
+        _extents(self.points, self.metadata, slots, extents)
+        return extents
+
+    def extents_since(self, count: int) -> Floats:
+        """Those of the last `count` bags that are still held, in no order."""
+        extents = np.empty((count, 2, self.points.shape[2]))
+        found = _extents_since(self.points, self.metadata, self.held, self.seen - count, extents)
+        return extents[:found]
 
     @property
     def nbytes(self) -> int:
@@ -121,12 +130,11 @@ class Memory:
             points = np.zeros((slots, width, dimension))
             points[:old_slots, :old_width] = self.points[:old_slots]
             self.points = points
-            self.metadata = np.append(
-                self.metadata[:old_slots], np.zeros(slots - old_slots, METADATA)
-            )
+            metadata, self.metadata = self.metadata, np.zeros(slots, METADATA)
+            self.metadata[:old_slots] = metadata[:old_slots]
 
 
-@kernel
+@lean_kernel
 def put(
     store: Floats,
     metadata: Records,
@@ -140,29 +148,35 @@ def put(
     """Store a bag, or return False if the store must grow first."""
     if slot >= len(store) or min(len(points), KEPT) > store.shape[1]:
         return False
-    kept = thin(points, unit) if len(points) > KEPT else points
-    for i in range(len(kept)):
-        for axis in range(kept.shape[1]):
-            store[slot, i, axis] = kept[i, axis]
+    size = len(points)
+    if size > KEPT:
+        size = thin_into(points, unit, store[slot])
+    else:
+        for i in range(size):
+            for axis in range(points.shape[1]):
+                store[slot, i, axis] = points[i, axis]
     entry = metadata[slot]
-    entry["size"], entry["label"] = len(kept), label
+    entry["size"], entry["label"] = size, label
     entry["importance"], entry["stamp"] = importance, stamp
     return True
 
 
-@kernel
+@lean_kernel
 def _put_in_turn(
     store: Floats,
     metadata: Records,
     unit: Floats,
+    capacity: int,
     seen: int,
     points: Floats,
     starts: Ints,
     labels: Ints,
-) -> None:
+) -> bool:
     for bag in range(len(labels)):
         stamp, own = seen + bag, points[starts[bag] : starts[bag + 1]]
-        put(store, metadata, unit, stamp % len(store), stamp, own, labels[bag], 1.0)
+        if not put(store, metadata, unit, stamp % capacity, stamp, own, labels[bag], 1.0):
+            return False
+    return True
 
 
 @kernel
@@ -175,11 +189,17 @@ def _gather(store: Floats, slots: Ints, starts: Ints) -> Floats:
     return points
 
 
-@kernel
-def _extents(store: Floats, metadata: Records, slots: Ints) -> Floats:
-    extents = np.empty((len(slots), 2, store.shape[2]))
+@lean_kernel
+def _extents(store: Floats, metadata: Records, slots: Ints, extents: Floats) -> None:
     for k, slot in enumerate(slots):
-        frame = extent(store[slot, : metadata[slot]["size"]])
-        for axis in range(store.shape[2]):
-            extents[k, 0, axis], extents[k, 1, axis] = frame[0, axis], frame[1, axis]
-    return extents
+        write_extent(store[slot, : metadata[slot]["size"]], extents[k])
+
+
+@lean_kernel
+def _extents_since(store: Floats, metadata: Records, held: int, stamp: int, extents: Floats) -> int:
+    count = 0
+    for slot in range(held):
+        if metadata[slot]["stamp"] >= stamp and count < len(extents):
+            write_extent(store[slot, : metadata[slot]["size"]], extents[count])
+            count += 1
+    return count

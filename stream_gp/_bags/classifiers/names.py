@@ -14,6 +14,7 @@ class LandmarkNames:
     def __init__(self, background: Any) -> None:
         self.labels: list[Any] = [background]
         self.numbers: dict[Any, int] = {}  # ordered from the least recently labelled
+        self.given_false = self._given_zero = False  # both of which Python takes for one label
 
     def __str__(self) -> str:
         count, listed = len(self.numbers), reprlib.repr(self.labels[1:])[1:-1]
@@ -25,6 +26,14 @@ class LandmarkNames:
         missing = label != label if isinstance(label, float) else label is None
         if not isinstance(label, Hashable) or (missing and label is not background):
             raise ValueError(f"a label is a landmark's name or {background!r}, not {label!r}")
+        if type(label) is int and background is False:
+            mixed = self.given_false and (self._given_zero or label == 0)
+            if mixed and (label != 0 or any(type(name) is int for name in self.numbers)):
+                raise ValueError(
+                    "the labels 0 and False are equal, so landmark 0 cannot be told from none: "
+                    "choose another background, such as background=None"
+                )
+            self._given_zero |= label == 0
         return label
 
     def number(self, landmark: Any) -> int:

@@ -42,7 +42,7 @@ class OpenSet:
         """Note a labelled bag, before it becomes a view."""
         self.labels += 1
         self.background_labels += label == 0
-        if not self._lacks_background():
+        if self.background_labels * _RARE >= self.labels:
             self.limit = None
             return
         if label and candidates is not None and len(candidates):
@@ -78,13 +78,11 @@ class OpenSet:
         self.beyond_chance, self.possible = state.beyond_chance, state.possible
         self._set_limit()
 
-    def _lacks_background(self) -> bool:
-        return self.background_labels * _RARE < self.labels
-
     def _set_limit(self) -> None:
         self.limit = None
         reliable = self.beyond_chance > _RELIABLE * (self.possible + _DOUBT)
         bordering = self.borders > _BORDERING * self.labels + _STRAY_BORDERS
-        if self.distances and self._lacks_background() and not (reliable or bordering):
+        lacks_background = self.background_labels * _RARE < self.labels
+        if self.distances and lacks_background and not (reliable or bordering):
             usual = sorted(self.distances)[len(self.distances) // _USUAL]
             self.limit = max(ALIKE, _TIMES_USUAL * usual)

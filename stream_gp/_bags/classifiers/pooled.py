@@ -7,7 +7,13 @@ import numpy as np
 
 from stream_gp._bags.classifiers.memory import Memory
 from stream_gp._bags.geometry.bags import Names
-from stream_gp._bags.geometry.frame import enclose, has_moved, origin_and_width, within_reach
+from stream_gp._bags.geometry.frame import (
+    enclose,
+    has_moved,
+    has_stayed,
+    origin_and_width,
+    within_reach,
+)
 from stream_gp._bags.geometry.pools import Adapter, Encoder, Pool
 from stream_gp._bags.geometry.sampling import Regions, draw_pool
 from stream_gp._bags.geometry.sparse import compact
@@ -69,12 +75,17 @@ class PooledModel(ABC):
 
     def _review(self) -> None:
         seen = self._memory.seen
-        due = seen & (seen - 1) == 0 or seen % _REVIEW_EVERY == 0
-        if due and self._names and (seen in _REDRAWS or self._has_moved()):
+        if (seen % _REVIEW_EVERY if seen > _REVIEW_EVERY else seen & (seen - 1)) == 0:
+            self._reconsider()
+
+    def _reconsider(self) -> None:
+        if self._names and (self._memory.seen in _REDRAWS or self._has_moved()):
             self._refresh()
 
     def _has_moved(self) -> bool:
         """The matches must have moved too. A covered sensor gives none, and must erase nothing."""
+        if has_stayed(self._frame, self._memory.extents_since(_REVIEW_EVERY)):
+            return False
         slots = self._memory.newest(RECENT)
         extents = self._memory.extents(slots)
         if not has_moved(self._frame, enclose(extents)):
@@ -84,7 +95,7 @@ class PooledModel(ABC):
 
     def _refresh(self) -> None:
         """Frame the recent bags, draw a pool from them, and learn again what still applies."""
-        self._frame = enclose(self._memory.extents(self._memory.newest(RECENT)))
+        self._frame = self._new_frame()
         slots = self._still_valid()
         self._reframe(slots)
         if self._draws:
@@ -97,6 +108,9 @@ class PooledModel(ABC):
         else:
             return
         self._relearn(self._pool, slots)
+
+    def _new_frame(self) -> Floats:
+        return enclose(self._memory.extents(self._memory.newest(RECENT)))
 
     def _still_valid(self) -> Ints:
         """The remembered bags that belong with the present frame, oldest first."""
@@ -115,7 +129,7 @@ class PooledModel(ABC):
 
     def _nbytes(self) -> int:
         pool = 0 if self._pool is None else self._pool.nbytes
-        return _OVERHEAD + pool + self._memory.nbytes + self._bank.weights.nbytes
+        return _OVERHEAD + pool + self._memory.nbytes + self._bank.nbytes
 
     def _learned(self) -> stored.Learned:
         names, memory = list(plain(self._names)), self._memory.dump()

@@ -2,21 +2,22 @@
 
 import numpy as np
 
-from stream_gp._bags.classifiers import search
 from stream_gp._bags.classifiers.memory import put
+from stream_gp._bags.classifiers.shortlist import Signatures, sign
+from stream_gp._bags.lanes import on_stack
 from stream_gp._bags.winnow import votes
-from stream_gp._base.compiled import Bits, Floats, Records, kernel
+from stream_gp._base.compiled import Bits, Floats, Records, kernel, lean_kernel
 
 _SPARE_AMONG = 127  # slots that are searched for a view to replace
 
 
-@kernel
+@lean_kernel
 def keep(
     store: Floats,
     metadata: Records,
     unit: Floats,
     weights: Floats,
-    signatures: np.ndarray,
+    signatures: Signatures,
     capacity: int,
     seen: int,
     labels: int,
@@ -35,14 +36,14 @@ def keep(
     if not (fits and put(store, metadata, unit, slot, seen, points, label, importance)):
         return False
     weights[slot] = 1.0
-    search.sign(bits, signatures[slot])
+    sign(bits, signatures, slot)
     return True
 
 
 @kernel
-def sign_all(bits: Bits, signatures: np.ndarray) -> None:
+def sign_all(bits: Bits, signatures: Signatures) -> None:
     for slot in range(len(bits)):
-        search.sign(bits[slot], signatures[slot])
+        sign(bits[slot], signatures, slot)
 
 
 @kernel
@@ -56,10 +57,11 @@ def repeated(candidates: Records, weights: Floats, metric: Floats, label: int) -
     )
 
 
-@kernel
+@lean_kernel
 def _spare(metadata: Records, labels: int, seen: int) -> int:
     """Among some slots, taken in turn, the oldest view of the commonest label."""
-    counts, oldest = np.zeros(labels, np.int64), np.zeros(labels, np.int64)
+    counts, oldest = on_stack(labels, np.int64), on_stack(labels, np.int64)
+    counts[:] = 0
     slot = seen * _SPARE_AMONG % len(metadata)
     for _ in range(min(_SPARE_AMONG, len(metadata))):
         label = metadata[slot]["label"]

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from stream_gp._bags.classifiers import search, view_store
+from stream_gp._bags.classifiers import fused, search, view_store
 from stream_gp._bags.classifiers.memory import Memory
+from stream_gp._bags.classifiers.shortlist import CANDIDATE, MOST, SIGNATURE, blank_signatures
 from stream_gp._bags.geometry import shapes
 from stream_gp._bags.geometry.frame import deviations
-from stream_gp._bags.geometry.pools import Encoder
+from stream_gp._bags.geometry.pools import BoxPool, Encoder
 from stream_gp._bags.geometry.shapes import Region
 from stream_gp._bags.geometry.thinning import KEPT, thin
 from stream_gp._bags.winnow import votes
@@ -38,30 +39,46 @@ class Views:
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
         self.weights = np.zeros(0)  # by slot
-        self.signatures = np.zeros((0, search.SIGNATURE + 1), np.uint64)
+        self.signatures = blank_signatures(0)
         self.metric = np.array(votes.FIRST_METRIC)
         self.records = np.zeros(1, votes.RECORD)  # by label
         self.axes = np.zeros((2, 0))  # the origin, and the unit of length
-        self._query: CachedQuery | None = None
+        self.cached: CachedQuery | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_query": None}
+        return vars(self) | {"cached": None}
+
+    @property
+    def is_rationed(self) -> bool:
+        """Whether so many views, in so many dimensions, could pass the limit on their size."""
+        return self.memory.capacity * KEPT * len(self.memory.unit) > _MAX_COORDINATES
 
     def query(self, pool: Encoder, points: Floats) -> CachedQuery:
-        query, key = self._query, points.tobytes()
+        query, key = self.cached, points.tobytes()
         if query is None or query.key != key:
-            thinned = thin(points, self.memory.unit)
-            query = self._query = CachedQuery(key, thinned, pool.encode(thinned))
+            if type(pool) is BoxPool:
+                # Allocated here, as a kernel takes longer to hand an array back.
+                kept, table = np.empty((min(len(points), KEPT), points.shape[1])), pool.table
+                bits = np.empty(table.shape[2], np.uint32)
+                count = fused.thin_and_encode(
+                    pool.cuts, table, self.memory.unit, points, kept, bits
+                )
+                kept = kept if count == len(kept) else kept[:count]
+            else:
+                kept = thin(points, self.memory.unit)
+                bits = pool.encode(kept)
+            query = self.cached = CachedQuery(key, kept, bits)
         return query
 
     def search(self, query: CachedQuery) -> Records:
         """The views nearest the bag, each with its measures."""
         if query.candidates is None:
-            memory = self.memory
-            query.candidates = search.search(
+            memory, found = self.memory, np.empty(MOST, CANDIDATE)
+            count = search.search(
                 query.points, query.bits, memory.points, memory.metadata,
-                self.signatures, self.axes, memory.held, memory.seen,
+                self.signatures, self.axes, memory.held, memory.seen, found,
             )  # fmt: skip
+            query.candidates = found[:count]
         return query.candidates
 
     def nearest(self, query: CachedQuery) -> tuple[float, int]:
@@ -81,6 +98,10 @@ class Views:
     def shares(self, candidates: Records) -> Floats:
         return votes.shares(candidates, self.weights, self.metric, len(self.records))
 
+    def answer(self, pool: Encoder, points: Floats, threshold: float) -> int:
+        candidates = self.search(self.query(pool, points))
+        return votes.answer(candidates, self.weights, self.metric, len(self.records), threshold)
+
     def best(self, candidates: Records, label: int) -> int | None:
         """The slot of the view that voted most for the label."""
         own = votes.cast(candidates, self.weights, self.metric, True)[:-1] * (
@@ -93,9 +114,9 @@ class Views:
         return votes.learn(candidates, *learned, label, importance)
 
     def store(self, pool: Encoder | None, query: CachedQuery, label: int, weight: float) -> None:
-        memory, candidates, self._query = self.memory, query.candidates, None
+        memory, candidates, self.cached = self.memory, query.candidates, None
         points, bits, slot = query.points, query.bits, memory.seen
-        if pool is not None and memory.capacity * KEPT * points.shape[1] > _MAX_COORDINATES:
+        if pool is not None and self.is_rationed:
             points = memory.fit(points, _MAX_COORDINATES)
             bits = bits if len(points) == len(query.points) else pool.encode(points)
         if slot >= memory.capacity:
@@ -108,8 +129,9 @@ class Views:
         ):  # fmt: skip
             memory.reserve(slot + 1, len(points))
             more = max(len(memory.metadata) - len(self.weights), 0)
-            self.weights = np.pad(self.weights, (0, more))
-            self.signatures = np.pad(self.signatures, ((0, more), (0, 0)))
+            self.weights = np.concatenate([self.weights, np.zeros(more)])
+            signatures, self.signatures = self.signatures, blank_signatures(len(self.weights))
+            self.signatures[: len(signatures)] = signatures
         memory.seen += 1
 
     def encode(self, pool: Encoder) -> Bits:
@@ -125,7 +147,7 @@ class Views:
             unit[:] = (unit.max() + unit.min()) / 2
         unit *= np.sqrt(max(len(unit) / 2, 1))  # so that gaps do not grow with the dimension
         self.axes, self.memory.unit = np.array([origin + width / 2, unit]), unit
-        self._query = None
+        self.cached = None
 
     def faults(self, points: Floats, slot: int) -> tuple[list[Region], Floats]:
         """The empty ones of the balls round a view's points, and the points outside them all."""
@@ -153,7 +175,7 @@ class Views:
         labels[labels > label] -= 1
         self.records = np.delete(self.records, label)
         self.records["run"] = 0
-        self._query = None
+        self.cached = None
 
     def merge_label(self, old: int, new: int) -> None:
         """Hand one label's views to another. The first is then removed."""
@@ -163,7 +185,7 @@ class Views:
     @property
     def nbytes(self) -> int:
         """Beside the memory's."""
-        return min(2 * self.memory.held, self.memory.capacity) * 8 * (search.SIGNATURE + 2)
+        return min(2 * self.memory.held, self.memory.capacity) * 8 * (SIGNATURE + 2)
 
     def dump(self) -> stored.Views:
         records = (self.records[name] for name in ("misled", "truth", "run"))
@@ -178,4 +200,4 @@ class Views:
         what = "the labels' records"
         fill(self.records, what, misled=state.misled, truth=state.truths, run=state.runs)
         self.axes = like(state.axes, np.ones((2, len(self.memory.unit))), "the views' axes")
-        self.signatures = np.zeros((held, search.SIGNATURE + 1), np.uint64)
+        self.signatures = blank_signatures(held)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_gp._bags.geometry.nearest import INDEX, LANES, nearest
+from stream_gp._bags.geometry.nearest import INDEX, nearest
 from stream_gp._bags.geometry.thinning import KEPT
-from stream_gp._base.compiled import Floats, Singles, kernel
+from stream_gp._bags.lanes import LANES
+from stream_gp._base.compiled import Floats, Singles, lean_kernel
 
 # What `measure` gives. Which of them tell landmarks apart is learned.
 MEASURES = ("shift", "shift if the fit is good", "gap", "fine misfit", "coarse misfit")
@@ -22,7 +23,7 @@ _FAR = 16.0  # longer gaps count as this, and so does the gap to an empty bag
 _FIXED = 2.0**16  # sums in fixed point have no order to keep, and so vectorise
 
 
-@kernel
+@lean_kernel
 def slide(
     bag: Singles, n: int, view: Singles, m: int, shift: Singles, keys: NDArray[np.int32]
 ) -> float:
@@ -56,7 +57,7 @@ def slide(
     return float(1 - mass / (ours + theirs))
 
 
-@kernel
+@lean_kernel
 def length(shift: Singles) -> float:
     total = 0.0
     for axis in range(len(shift)):
@@ -64,7 +65,7 @@ def length(shift: Singles) -> float:
     return float(np.sqrt(total))
 
 
-@kernel
+@lean_kernel
 def measure(
     bag: Singles,
     n: int,
@@ -86,7 +87,7 @@ def measure(
     out[4] = min(coarse, coarse_back)  # forgives a bag that shows only part of the view
 
 
-@kernel
+@lean_kernel
 def _one_way(
     ours: Singles, n: int, theirs: Singles, m: int, keys: NDArray[np.int32]
 ) -> tuple[float, float, float]:
@@ -106,11 +107,11 @@ def _one_way(
     return float(squares / whole), float(fine / whole), float(coarse / whole)
 
 
-@kernel
+@lean_kernel
 def _add(total: Any, value: Any) -> Any:
     return np.int32(total + np.int32(np.float32(_FIXED) * value))
 
 
-@kernel
+@lean_kernel
 def _square(key: Any) -> Any:
     return np.int32(key & ~INDEX).view(np.float32)

@@ -5,14 +5,13 @@ import math
 import numbers
 import re
 import struct
-import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from stream_gp._base.compiled import Floats, Ints
+from stream_gp._base.compiled import Floats, Ints, kernel
 
 Bag: TypeAlias = Mapping[Any, Any] | np.ndarray[Any, Any]
 Names: TypeAlias = tuple[Hashable, ...]
@@ -32,10 +31,9 @@ def read_bag(bag: Bag, names: Names, *, closed: bool) -> tuple[Floats, Names]:
     keys outside `names` are ignored. The points must not be changed, as another call may return
     the same array.
     """
-    points = None
-    if type(bag) is dict and len(bag) == len(names):
-        points = _read_lists(bag, names)
-        if points is None and not any(map(np.ma.is_masked, bag.values())):
+    points = read_lists(bag, names)
+    if points is None and type(bag) is dict and len(bag) == len(names):
+        if not any(map(np.ma.is_masked, bag.values())):
             with suppress(KeyError, ValueError):
                 rows = np.array([bag[name] for name in names]).T
                 points = _read_array(np.atleast_2d(rows), names)  # plain numbers are one point
@@ -44,12 +42,13 @@ def read_bag(bag: Bag, names: Names, *, closed: bool) -> tuple[Floats, Names]:
     if points is not None:
         return points, names
     columns = _named(bag, names if closed else None)
-    if not hasattr(bag, "keys") and columns and names:
-        _check_array_fits(columns, names)
+    known = names
     if not closed and (new := columns.keys() - set(names)):
         names += tuple(sorted(new, key=_natural))
     if len(names) > MAX_DIMENSION:
         raise ValueError(f"{len(names)} coordinates are more than the limit of {MAX_DIMENSION}")
+    if not hasattr(bag, "keys") and columns and known:
+        _check_array_fits(columns, known)
     used = {name: columns[name] for name in names if name in columns}
     arrays = {name: _numbers(name, column) for name, column in used.items()}
     if columns and not arrays:
@@ -79,15 +78,15 @@ def read_sample(bags: Iterable[Bag], features: Sequence[Hashable] | None = None)
 
 def stack(bags: list[Any]) -> tuple[Floats, Ints] | None:
     """Finite arrays of one width as one array, and where each starts. None for anything else."""
-    if {type(bag) for bag in bags} != {np.ndarray}:
+    if set(map(type, bags)) != {np.ndarray} or bags[0].ndim != 2 or not bags[0].shape[1]:
         return None
+    starts = np.zeros(len(bags) + 1, np.int64)
     try:
-        points = np.concatenate(bags, dtype=np.float64)
+        np.cumsum(np.fromiter(map(len, bags), np.int64, len(bags)), out=starts[1:])
+        points = np.concatenate(bags, out=np.empty((starts[-1], bags[0].shape[1])))
     except (TypeError, ValueError):
         return None
-    if points.ndim != 2 or not points.shape[1] or not np.isfinite(points).all():
-        return None
-    return np.ascontiguousarray(points), np.cumsum([0, *map(len, bags)])
+    return (points, starts) if np.isfinite(points).all() else None
 
 
 def widen(points: Floats, dimension: int) -> Floats:
@@ -96,28 +95,41 @@ def widen(points: Floats, dimension: int) -> Floats:
     return np.concatenate([points, missing], axis=-1)
 
 
-def _read_lists(bag: dict[Any, Any], names: Names) -> Floats | None:
+def read_lists(bag: Any, names: Names) -> Floats | None:
     """The usual bag, read faster than numpy would. None if it needs a closer look."""
     global _last_read
+    if type(bag) is not dict or len(bag) != len(names):
+        return None
     last_bag, last_names, points = _last_read
     try:
         if names is last_names and bag == last_bag:
             return points
-        size, dimension, copy = len(bag[names[0]]), len(names), {}
-        values = [0.0] * (size * dimension)
-        for axis, name in enumerate(names):
+        size, copy, packed = len(bag[names[0]]), {}, bytearray()
+        pack = _packer(size)
+        for name in names:
             column = bag[name]
             if type(column) is not list:
                 return None
-            values[axis::dimension] = copy[name] = column.copy()  # refuses another length
-        if not math.isfinite(sum(values)):
-            return None
-        points = _empty((size, dimension))
-        _packer(size * dimension)(points, 0, *values)
+            copy[name] = column.copy()
+            packed += pack(*column)  # refuses another length
     except (LookupError, TypeError, ValueError, OverflowError, struct.error):
+        return None
+    points = _empty((size, len(names)))
+    if not _transpose(packed, points):
         return None
     _last_read = copy, names, points
     return points
+
+
+@kernel
+def _transpose(packed: bytearray, points: Floats) -> bool:
+    """Fill the points from columns of doubles, and say whether all are finite."""
+    columns, finite = np.frombuffer(packed, np.float64), True
+    for axis in range(points.shape[1]):
+        for i in range(len(points)):
+            points[i, axis] = columns[axis * len(points) + i]
+            finite &= math.isfinite(points[i, axis])
+    return finite
 
 
 def _read_array(array: np.ndarray[Any, Any], names: Names) -> Floats | None:
@@ -129,8 +141,8 @@ def _read_array(array: np.ndarray[Any, Any], names: Names) -> Floats | None:
 
 
 @functools.lru_cache(maxsize=256)
-def _packer(count: int) -> Callable[..., None]:
-    return struct.Struct(f"{count}d").pack_into
+def _packer(count: int) -> Callable[..., bytes]:
+    return struct.Struct(f"{count}d").pack
 
 
 def _named(bag: Any, features: Names | None) -> Mapping[Hashable, Any]:
@@ -158,8 +170,9 @@ def _check_array_fits(columns: Mapping[Hashable, Any], names: Names) -> None:
         )
     if len(columns) != len(names):
         cause = f"this array has {len(columns)} columns, and earlier bags had {len(names)}"
-        hint = "a bag has a row for each point, so perhaps it needs transposing"
-        warnings.warn(f"{cause}: {hint}", RuntimeWarning, stacklevel=4)
+        raise ValueError(
+            f"{cause}: a bag has a row for each point, so perhaps it needs transposing"
+        )
 
 
 def _natural(name: Hashable) -> tuple[list[str | int], str]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_gp._base.compiled import Floats, Mask, kernel
+from stream_gp._base.compiled import Floats, Mask, kernel, lean_kernel
 
 HUGE = 1e150  # coordinates are clipped to this wherever they are added or squared
 
@@ -18,6 +18,12 @@ _SHRUNK = 0.2
 def extent(points: Floats) -> Floats:
     """The frame of one bag: NaN on an axis where it has no coordinate."""
     frame = np.empty((2, points.shape[1]))
+    write_extent(points, frame)
+    return frame
+
+
+@lean_kernel
+def write_extent(points: Floats, frame: Floats) -> None:
     for axis in range(points.shape[1]):
         low, high = np.inf, -np.inf
         for i in range(len(points)):
@@ -25,7 +31,6 @@ def extent(points: Floats) -> Floats:
             high = points[i, axis] if points[i, axis] > high else high
         frame[0, axis] = min(max(low, -HUGE), HUGE) if low <= high else np.nan
         frame[1, axis] = min(max(high, -HUGE), HUGE) if low <= high else np.nan
-    return frame
 
 
 @kernel
@@ -72,6 +77,22 @@ def has_moved(old: Floats, new: Floats) -> bool:
         appeared = np.isnan(width) and not np.isnan(new_width)
         moved += appeared or excess > _OUTGROWN * width or 0 < new_width < _SHRUNK * width
     return bool(moved > old.shape[1] // _EXCUSED)
+
+
+@lean_kernel
+def has_stayed(frame: Floats, extents: Floats) -> bool:
+    """A quick test: none of these bags has left the frame, and many span a good part of it."""
+    for axis in range(frame.shape[1]):
+        width, wide = frame[1, axis] - frame[0, axis], 0
+        least, most = frame[0, axis] - _OUTGROWN * width, frame[1, axis] + _OUTGROWN * width
+        for bag in range(len(extents)):
+            low, high = extents[bag, 0, axis], extents[bag, 1, axis]
+            if low < least or high > most:
+                return False
+            wide += high - low > _SHRUNK * width
+        if wide <= 2 * len(extents) // _WILD:
+            return False
+    return True
 
 
 def within_reach(frame: Floats, extents: Floats) -> Mask:

@@ -4,73 +4,49 @@ numba's vectoriser gives each point a horizontal reduction, which is most of the
 Here every lane keeps its own minimum, in a register.
 """
 
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
-import numba
-import numpy as np
 from llvmlite import ir
+from numba import float32, int32, intp, void
 from numba.core import cgutils
-from numba.extending import intrinsic
-from numpy.typing import NDArray
 
 from stream_gp._bags.geometry.thinning import KEPT
-from stream_gp._base.compiled import Singles
+from stream_gp._bags.lanes import LANES, Lanes, vector_loop
 
-LANES = 16
 INDEX = KEPT - 1
 
-_FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 
+@vector_loop(void(float32[:, ::1], intp, float32[:, ::1], intp, int32[::1], intp))
+def nearest(
+    builder: Any, ours: Any, first: Any, theirs: Any, count: Any, keys: Any, place: Any
+) -> None:
+    """For LANES of our points from `first` on, find the nearest of their first `count`.
 
-def _emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-    ours, theirs, keys = (
-        context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2, 4)
+    Both bags are (axis, KEPT), with two axes or more. The keys are written from `place` on. A key
+    is the squared distance's bits with the index in the lowest, so one integer minimum finds both.
+    """
+    lanes, word, axes = (
+        Lanes(builder, LANES, first),
+        ir.IntType(32),
+        builder.extract_value(ours.shape, 0),
     )
-    first, count, place = arguments[1], arguments[3], arguments[5]
-    rows = builder.extract_value(ours.shape, 0)
-
-    def address(array: Any, row: Any, column: Any) -> Any:
-        return builder.gep(array.data, [builder.add(builder.mul(row, row.type(KEPT)), column)])
-
-    def spread(value: Any, kind: Any) -> Any:
-        single = builder.insert_element(kind(None), value, ir.IntType(32)(0))
-        return builder.shuffle_vector(single, single, _INTS(None))
 
     def squared_gap(axis: Any, point: Any) -> Any:
-        lanes = builder.load(
-            builder.bitcast(address(ours, axis, first), _FLOATS.as_pointer()), align=4
-        )
-        gap = builder.fsub(lanes, spread(builder.load(address(theirs, axis, point)), _FLOATS))
+        row = builder.mul(axis, axis.type(KEPT))
+        value = builder.load(builder.gep(theirs.data, [builder.add(row, point)]))
+        gap = builder.fsub(lanes.load(ours, row), lanes.spread(value))
         return builder.fmul(gap, gap)
 
-    best = cgutils.alloca_once_value(builder, _INTS([0x7FFFFFFF] * LANES))
+    best = cgutils.alloca_once_value(builder, lanes.constant(word, 0x7FFFFFFF))
     with cgutils.for_range(builder, count) as each:
-        point = each.index
+        point, so_far = each.index, builder.load(best)
         # Two axes are always there, so that the plane needs no inner loop.
-        plane = builder.fadd(squared_gap(rows.type(0), point), squared_gap(rows.type(1), point))
+        plane = builder.fadd(squared_gap(axes.type(0), point), squared_gap(axes.type(1), point))
         total = cgutils.alloca_once_value(builder, plane)
-        with cgutils.for_range(builder, rows, start=rows.type(2)) as axis:
+        with cgutils.for_range(builder, axes, start=axes.type(2)) as axis:
             builder.store(builder.fadd(builder.load(total), squared_gap(axis.index, point)), total)
-        key = builder.and_(builder.bitcast(builder.load(total), _INTS), _INTS([~INDEX] * LANES))
-        key = builder.or_(key, spread(builder.trunc(point, ir.IntType(32)), _INTS))
-        so_far = builder.load(best)
+        key = builder.bitcast(builder.load(total), so_far.type)
+        key = builder.and_(key, lanes.constant(word, ~INDEX))
+        key = builder.or_(key, lanes.spread(builder.trunc(point, word)))
         builder.store(builder.select(builder.icmp_signed("<", key, so_far), key, so_far), best)
-    target = builder.bitcast(builder.gep(keys.data, [place]), _INTS.as_pointer())
-    builder.store(builder.load(best), target, align=4)
-
-
-def _typed(
-    _context: Any, ours: Any, first: Any, theirs: Any, count: Any, keys: Any, place: Any
-) -> Any:
-    bag = numba.float32[:, ::1]
-    return numba.void(bag, numba.intp, bag, numba.intp, numba.int32[::1], numba.intp), _emit
-
-
-# nearest(ours, first, theirs, count, keys, place): for LANES of our points from `first` on, find
-# the nearest of their first `count`, and write keys from `place` on. Both bags are (axis, KEPT),
-# with two axes or more. A key is the squared distance's bits with the index in the lowest ones, so
-# one integer minimum finds both.
-nearest: Callable[[Singles, int, Singles, int, NDArray[np.int32], int], None] = cast(
-    Any, intrinsic(_typed)
-)
+    Lanes(builder, LANES, place).store(builder.load(best), keys)

@@ -3,12 +3,18 @@
 Many bags travel as one array of points: bag b is `points[starts[b]:starts[b + 1]]`.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import intp, uint32, void
+from numba.core import cgutils
 from numpy.typing import NDArray
 
-from stream_gp._base.compiled import WORD, Bits, Floats, Mask, kernel
+from stream_gp._bags.lanes import Lanes, across, vector_loop
+from stream_gp._base.compiled import WORD, Bits, Floats, Ints, Mask, kernel, lean_kernel
 
-CELLS = 128
+CELLS = 256
 MISSING = CELLS  # the table's row for a coordinate that is NaN
 
 
@@ -26,7 +32,7 @@ def unpack_bits(bits: Bits, regions: int) -> Mask:
     return np.unpackbits(bits.view(np.uint8), axis=-1, count=regions, bitorder="little").view(bool)
 
 
-@kernel
+@lean_kernel
 def cell_of(cuts: Floats, axis: int, value: float) -> int:
     """How many of the axis's cuts are at or below the value; a search with no branches."""
     cell, step = 0, CELLS // 2
@@ -53,7 +59,7 @@ def span_table(first: NDArray[np.uint8], last: NDArray[np.uint8]) -> Bits:
     for axis in range(dimension):
         for box in range(boxes):  # mark where each box starts and stops, then sweep
             table[axis, first[box, axis], box // WORD] ^= 1 << box % WORD
-            table[axis, last[box, axis] + 1, box // WORD] ^= 1 << box % WORD
+            table[axis, np.int64(last[box, axis]) + 1, box // WORD] ^= 1 << box % WORD
         for cell in range(1, CELLS + 1):
             for word in range(table.shape[2]):
                 table[axis, cell, word] ^= table[axis, cell - 1, word]
@@ -65,29 +71,54 @@ def span_table(first: NDArray[np.uint8], last: NDArray[np.uint8]) -> Bits:
 
 @kernel
 def box_bits(cuts: Floats, table: Bits, points: Floats) -> Bits:
-    """A point's boxes are the AND of a row for each axis; a bag's are the OR over its points."""
-    words = table.shape[2]
-    bits, inside = np.zeros(words, np.uint32), np.empty(words, np.uint32)
-    for i in range(len(points)):
-        for word in range(words):
-            inside[word] = 0xFFFFFFFF
-        for axis in range(len(cuts)):
-            cell = cell_of(cuts, axis, points[i, axis])
-            for word in range(words):
-                inside[word] &= table[axis, cell, word]
-        for word in range(words):
-            bits[word] |= inside[word]
+    bits = np.empty(table.shape[2], np.uint32)
+    write_box_bits(cuts, table, points, bits)
     return bits
 
 
 @kernel
-def box_bits_of_bags(cuts: Floats, table: Bits, points: Floats, starts: NDArray[np.int64]) -> Bits:
-    bits = np.empty((len(starts) - 1, table.shape[2]), np.uint32)
+def write_box_bits(cuts: Floats, table: Bits, points: Floats, bits: Bits) -> None:
+    _occupy(table, _table_rows(cuts, table, points), 0, len(points), bits, 0)
+
+
+@kernel
+def box_bits_of_bags(cuts: Floats, table: Bits, points: Floats, starts: Ints) -> Bits:
+    bits, first = np.empty((len(starts) - 1, table.shape[2]), np.uint32), starts[0]
+    rows, flat = _table_rows(cuts, table, points[first : starts[-1]]), bits.reshape(-1)
     for bag in range(len(bits)):
-        row = box_bits(cuts, table, points[starts[bag] : starts[bag + 1]])
-        for word in range(len(row)):
-            bits[bag, word] = row[word]
+        _occupy(table, rows, starts[bag] - first, starts[bag + 1] - first, flat, bag)
     return bits
+
+
+@kernel
+def _table_rows(cuts: Floats, table: Bits, points: Floats) -> Ints:
+    """Where in the table each coordinate's row starts."""
+    rows = np.empty((len(points), len(cuts)), np.int64)
+    for axis in range(len(cuts)):
+        for i in range(len(points)):
+            row = axis * (CELLS + 1) + cell_of(cuts, axis, points[i, axis])
+            rows[i, axis] = row * table.shape[2]
+    return rows
+
+
+@vector_loop(void(uint32[:, :, ::1], intp[:, ::1], intp, intp, uint32[::1], intp))
+def _occupy(builder: Any, table: Any, rows: Any, first: Any, stop: Any, out: Any, bag: Any) -> None:
+    """A point's boxes are the AND of a row for each axis; a bag's are the OR over its points."""
+    axes, _, words = cgutils.unpack_tuple(builder, table.shape)
+    word = ir.IntType(WORD)
+
+    def body(lanes: Lanes) -> None:
+        bits = cgutils.alloca_once_value(builder, lanes.constant(word, 0))
+        with cgutils.for_range(builder, stop, start=first) as point:
+            inside = cgutils.alloca_once_value(builder, lanes.constant(word, -1))
+            with cgutils.for_range(builder, axes) as axis:
+                at = builder.add(builder.mul(point.index, axes), axis.index)
+                spans = lanes.load(table, builder.load(builder.gep(rows.data, [at])))
+                builder.store(builder.and_(builder.load(inside), spans), inside)
+            builder.store(builder.or_(builder.load(bits), builder.load(inside)), bits)
+        lanes.store(builder.load(bits), out, builder.mul(bag, words))
+
+    across(builder, words, body)
 
 
 @kernel

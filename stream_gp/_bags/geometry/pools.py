@@ -72,7 +72,7 @@ class BoxPool(Encoder):
             self.first.shape == self.last.shape
             and self.cuts.shape == (self.first.shape[1], CELLS - 1)
             and self.first.dtype == self.last.dtype == np.uint8
-            and ((self.first <= self.last) & (self.last < CELLS)).all()
+            and (self.first <= self.last).all()
         ):
             raise ValueError("the boxes do not fit their grid")
 

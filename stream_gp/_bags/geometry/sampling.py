@@ -16,25 +16,26 @@ from stream_gp._base.compiled import Floats, Ints, exp, kernel
 _MAX_COUNT = 1 << 20
 _BATCH = 1 << 18  # random numbers drawn at a time, which bounds the memory of a draw
 
-_QUANTILE_SHARE = 0.4  # a grid's cuts lie this far from equal widths toward the quantiles
-_ANCHORED_EVERY = 3  # one region in so many sits round a point of the sample
+_QUANTILES = CELLS // 4  # so many of a grid's cuts are quantiles, and the rest are evenly spaced
+_ANCHORED_EVERY = 4  # one region in so many sits round a point of the sample
 _ANCHORED_AXES = (3, 6)  # it bounds at least this many axes, and this many counts are possible
 _FREE_AXES = 3  # any other bounds at most this many
 
 # Widths are shares of the sample's extent: the least one, times e to the power of a random range.
-_ANCHORED_WIDTH = 0.045
+_ANCHORED_WIDTH = 0.06
 _ANCHORED_SIZE_RANGE = 2.1  # rolled once for the region
-_ANCHORED_STRETCH_RANGE = 0.8  # and again for each axis
-_FREE_WIDTH = 0.02
-_FREE_STRETCH_RANGE = 3.4
+_ANCHORED_STRETCH_RANGE = 1.0  # and again for each axis
+_FREE_WIDTH = 0.01  # times the square of the number of axes, or more would leave it ever emptier
+_FREE_SIZE_RANGE = 0.7
+_FREE_STRETCH_RANGE = 2.5
 
 
 @dataclass(frozen=True)
 class Regions:
     """How a classifier draws its regions.
 
-    A third of the regions sit round points of the sample, to find what a pattern requires. The rest
-    lie anywhere and bound one to three axes, to find where it allows no point.
+    A quarter of the regions sit round points of the sample, to find what a pattern requires. The
+    rest lie anywhere and bound one to three axes, to find where it allows no point.
 
     Parameters
     ----------
@@ -123,11 +124,13 @@ def _placements(
 
 
 def _cuts(sample: Floats) -> Floats:
-    """Between quantiles and equal widths: the gaps where strays fall need cells too."""
-    ranks = np.arange(CELLS - 1) * (len(sample) - 1) // (CELLS - 2)
-    even = np.arange(-2, CELLS - 3) / (CELLS - 6)  # a little beyond the sample at both ends
-    quantiles = np.sort(sample, axis=0)[ranks].T
-    return np.ascontiguousarray(_QUANTILE_SHARE * quantiles + (1 - _QUANTILE_SHARE) * even)
+    """Quantiles and equal steps together: the gaps where strays fall need cells too."""
+    ranks = (2 * np.arange(_QUANTILES) + 1) * len(sample) // (2 * _QUANTILES)
+    steps = CELLS - 1 - _QUANTILES
+    cuts = np.empty((sample.shape[1], CELLS - 1))
+    cuts[:, :steps] = np.arange(-1, steps - 1) / (steps - 3)  # one beyond the sample at each end
+    cuts[:, steps:] = np.sort(sample, axis=0)[ranks].T
+    return np.sort(cuts)
 
 
 @kernel
@@ -149,7 +152,8 @@ def _place(
     for region in range(count):
         anchor, size, rank = chance[region, 0], chance[region, 1], chance[region, 2]
         anchored = region % _ANCHORED_EVERY == 0
-        bounded = 1 + int(min(dimension, _FREE_AXES) * rank)
+        bounded = 1 + int(min(dimension, _FREE_AXES) * np.sqrt(rank))
+        free_width = _FREE_WIDTH * bounded * bounded
         if anchored:
             bounded = _ANCHORED_AXES[0] + int(_ANCHORED_AXES[1] * rank)
         if most < np.inf or aspect < np.inf:
@@ -166,7 +170,7 @@ def _place(
                 width = _ANCHORED_WIDTH * exp(growth)
             else:
                 centres[region, axis] = cuts[axis, int(place * cuts.shape[1])]
-                width = _FREE_WIDTH * exp(_FREE_STRETCH_RANGE * stretch)
+                width = free_width * exp(_FREE_SIZE_RANGE * size + _FREE_STRETCH_RANGE * stretch)
             radii[region, axis] = min(max(width, least), most) / 2
             narrowest = min(narrowest, radii[region, axis])
         for axis in range(dimension):

@@ -10,7 +10,7 @@ from stream_gp._bags.geometry.pools import BoxPool, Encoder
 from stream_gp._bags.geometry.shapes import Region
 from stream_gp._base.compiled import WORD, Bits, Floats, kernel
 
-_DENSE_AXES = 64  # up to here a BoxPool's table, of 33 kB an axis by default, is worth its speed
+_DENSE_AXES = 64  # up to here a BoxPool's table, of 66 kB an axis by default, is worth its speed
 _SPARSE = 16  # bounds are listed if at most one in this many of the boxes' axes has one
 
 Indices = NDArray[np.int32]
@@ -74,7 +74,7 @@ def compact(pool: Encoder) -> Encoder:
         return pool
     boxes, axes = (indices.astype(np.int32) for indices in np.nonzero(bounded))
     edges = np.pad(pool.cuts, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
-    lows, highs = edges[axes, pool.first[bounded]], edges[axes, pool.last[bounded] + 1]
+    lows, highs = edges[axes, pool.first[bounded]], edges[axes, pool.last[bounded].astype(int) + 1]
     return SparseBoxPool(len(pool), pool.cuts[:, [0, -1]].T.copy(), boxes, axes, lows, highs)
 
 

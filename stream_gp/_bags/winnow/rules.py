@@ -3,7 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import from_dtype, int64, intp
 
+from stream_gp._bags.lanes import vector_loop
 from stream_gp._base.compiled import Ints, exp, kernel
 
 # How a learner sizes its steps.
@@ -13,14 +16,24 @@ BALANCING = 2  # by the margin, in small steps that weigh many weak ones
 
 MAX_STEP = 1e6  # however great a bag's importance
 
-# The eliminating steps. A weight is multiplied or divided by one plus the step.
-_PROMOTION = 2.0  # the greatest step up
-_DEMOTION = 12.0  # scales the step down,
-_HALF_DEMOTION_AT = 1.5  # which reaches half its size at this sum
-_CREDIBLE_SUM = 0.5  # a match with a sum above this is doubted as label noise,
-_CREDIBLE_WHEN_MISSING = 20.0  # plus this times the cube of the recent rate of missed matches
-_MISSED_DECAY = 0.2  # the newest match's part in that rate
-_LEAST_ELIMINATING = 0.1  # smaller steps are not worth a pass over the weights
+# The eliminating steps. A weight is multiplied or divided by one plus the step, and sums are in
+# units of the threshold.
+_PROMOTION = 2.0  # the greatest step up,
+_HALF_PROMOTION_AT = 0.7  # which falls to half its size at this sum
+_DEMOTION = 36.0  # scales the step down,
+_HALF_DEMOTION_AT = 0.65  # which reaches half its size at this sum
+_CREDIBLE_SUM = 0.1  # a match with a sum above this is doubted as label noise,
+_CREDIBLE_WHEN_MISSING = 40.0  # plus this times the cube of the recent rate of missed matches
+_MISSED_DECAY = 0.08  # the newest match's part in that rate
+_LEAST_ELIMINATING = 0.17  # a smaller step up, or a match with a smaller sum, changes nothing
+
+# An eliminating learner's threshold falls toward 1 as matches go by, since an attribute that none
+# of them had is ever more likely to matter.
+_THRESHOLD_MATCHES, _THRESHOLD_HEAD_START = 350.0, 18.0
+
+# How a change of pattern shows: in a run of clear misses that is too long to be chance.
+CLEAR_MISS = 1.5  # a match with a sum above this
+_LEAST_USUAL, _USUAL_PER_NOISE = 0.02, 2.0  # the chance of one is at least this much
 
 # The balancing steps.
 _BALANCING_SHARPNESS = 60.0  # how fast they die away as the margin grows
@@ -38,13 +51,19 @@ LEARNER = np.dtype(
         ("alpha", "f8"),
         ("promote_to", "f8"),  # a firing example is promoted when its sum is at most this
         ("demote_from", "f8"),  # a quiet one is demoted when its sum is above this
-        ("threshold", "f8"),  # between the two; only the randomised rule moves it
+        ("threshold", "f8"),  # what sums are compared with
         ("floor", "f8"),
         ("ceiling", "f8"),
         ("dice", "u8"),
         ("missed", "f8"),  # the recent error rate on quiet examples
         ("sharpness", "f8"),  # how fast confidence grows with the margin
         ("noise", "f8"),  # the error rate that no margin removes
+        ("matches", "f8"),  # the quiet examples that it has learned
+        ("usual", "f8"),  # the chance of a clear miss, as it was before the present run of them
+        ("run_chance", "f8"),  # the chance of that run, or 1 if there is none
+        ("pattern", "i8"),  # tells the pattern from the others that its bank has had
+        ("returned", "i8"),  # whether it came back from the shelf
+        ("row", "i8"),  # on the shelf, the row that it came from
     ]
 )
 
@@ -69,7 +88,7 @@ _STATIC = 1.75 * 0.5596157879354227 / (1.75 * 1.75 - 1)
 
 PATTERN_RULES = {
     # Every weight starts high, and each match lowers those of the attributes that it has.
-    "margin": Rule(ELIMINATING, 1.0, 1.0, 1.0, floor=0.2, ceiling=1.5, occupied=1e3, empty=180.0),
+    "margin": Rule(ELIMINATING, 1.0, 1.0, 1.0, floor=0.14, ceiling=1.75, occupied=4e3, empty=850.0),
     # Scott's Theorem 1. This floor only keeps the weights within float32.
     "static": Rule(FIXED, 1.75, _STATIC, _STATIC, 1e-30, np.inf, 1.0, 1.0),
     "shifting": Rule(FIXED, _ALPHA, _SHIFTING, _SHIFTING, _BETA, np.inf, _BETA, _BETA),
@@ -99,7 +118,17 @@ def new_learner(rule: Rule, attributes: int, seed: int) -> Ints:
     learner["missed"] = 0.5
     learner["sharpness"] = _BALANCING_SHARPNESS if rule.steps == BALANCING else _FIRST_SHARPNESS
     learner["noise"] = _FIRST_NOISE
+    learner["usual"], learner["run_chance"] = 0.5, 1.0
+    if rule.steps == ELIMINATING:
+        learner["threshold"] = 1 + _THRESHOLD_MATCHES / _THRESHOLD_HEAD_START
     return learner.view(np.int64)[None]
+
+
+@vector_loop(from_dtype(LEARNER)(int64[:, ::1], intp))
+def record(builder: Any, learners: Any, row: Any) -> Any:
+    """A row as a LEARNER, at none of the cost of a slice and a view."""
+    start = builder.gep(learners.data, [builder.mul(row, row.type(LEARNER.itemsize // 8))])
+    return builder.bitcast(start, ir.ArrayType(ir.IntType(8), LEARNER.itemsize).as_pointer())
 
 
 @kernel
@@ -114,7 +143,7 @@ def quiet_probability(learner: Any, total: float) -> float:
 def factor(learner: Any, total: float, fires: bool, weight: float) -> float:
     """What the weights of the example's active attributes are multiplied by."""
     if learner.steps == ELIMINATING:
-        step = _eliminating_step(learner, total, fires)
+        step = _eliminating_step(learner, total / learner.threshold, fires)
     elif learner.steps == BALANCING:
         margin = _margin(learner, total) * (-1 if fires else 1)
         step = (learner.alpha - 1) / (1 + exp(_BALANCING_SHARPNESS * margin))
@@ -134,12 +163,14 @@ def _eliminating_step(learner: Any, total: float, fires: bool) -> float:
     attributes that matter, so it moves little. A run of them is drift, and is believed.
     """
     if fires:
-        step = _PROMOTION / (1 + total * total)
-    else:
-        missed = learner.missed
-        believed = _CREDIBLE_SUM + _CREDIBLE_WHEN_MISSING * missed * missed * missed
-        step = _DEMOTION * total / (total + _HALF_DEMOTION_AT) / (1 + total / believed)
-    return float(step) if step > _LEAST_ELIMINATING else 0.0
+        beyond = total / _HALF_PROMOTION_AT
+        step = _PROMOTION / (1 + beyond * beyond)
+        return float(step) if step > _LEAST_ELIMINATING else 0.0
+    if total <= _LEAST_ELIMINATING:
+        return 0.0
+    missed = learner.missed
+    believed = _CREDIBLE_SUM + _CREDIBLE_WHEN_MISSING * missed * missed * missed
+    return float(_DEMOTION * total / (total + _HALF_DEMOTION_AT) / (1 + total / believed))
 
 
 @kernel
@@ -149,6 +180,12 @@ def observe(learner: Any, total: float, fires: bool) -> None:
     erred = (margin < 0) != fires
     if not fires:
         learner.missed += _MISSED_DECAY * (erred - learner.missed)
+        learner.matches += 1
+        if total > CLEAR_MISS * learner.threshold:
+            learner.run_chance *= learner.usual
+        else:
+            learner.usual = max(learner.missed, _LEAST_USUAL + _USUAL_PER_NOISE * learner.noise)
+            learner.run_chance = 1.0
     # A step of gradient descent on the log loss of the probabilities.
     doubt, noise = _doubt(learner, margin), learner.noise
     wrong = noise + (1 - 2 * noise) * doubt
@@ -161,12 +198,14 @@ def observe(learner: Any, total: float, fires: bool) -> None:
     learner.noise = min(max(noise + noisier, _NOISE_RANGE[0]), _NOISE_RANGE[1])
     # Rolled here, so that predicting stays free of side effects.
     learner.dice = learner.dice * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    learner.threshold = rolled_threshold(learner)
+    learner.threshold = next_threshold(learner)
 
 
 @kernel
-def rolled_threshold(learner: Any) -> float:
-    """Where the dice put the threshold, between `demote_from` and `promote_to`."""
+def next_threshold(learner: Any) -> float:
+    """It falls with experience, or the dice put it between `demote_from` and `promote_to`."""
+    if learner.steps == ELIMINATING:
+        return float(1 + _THRESHOLD_MATCHES / (learner.matches + _THRESHOLD_HEAD_START))
     roll = (learner.dice >> np.uint64(11)) / 2.0**53
     return float(learner.demote_from + roll * (learner.promote_to - learner.demote_from))
 

@@ -9,11 +9,14 @@ A candidate is a record of a view: its slot, label, measures, and whether it is 
 
 import numpy as np
 
+from stream_gp._bags.lanes import on_stack
+from stream_gp._bags.winnow.experts import choose
 from stream_gp._bags.winnow.rules import MAX_STEP
-from stream_gp._base.compiled import Floats, Records, exp, kernel
+from stream_gp._base.compiled import Floats, Records, exp, kernel, lean_kernel
 
 # One scale for each measure, then the radius.
 FIRST_METRIC = (2.0, 70.0, 8.0, 60.0, 4.0, 5.0, 30.0)
+_FIRST_METRIC = np.array(FIRST_METRIC)
 FLOOR = 1e-4  # of a view's weight, whose ceiling is 1
 
 _SMOOTHING = 0.01  # the probability that is spread evenly over the labels
@@ -36,22 +39,30 @@ _RENAMED = 3  # views take another landmark's name when their claims show it so 
 @kernel
 def cast(candidates: Records, weights: Floats, metric: Floats, with_fresh: bool) -> Floats:
     """Each view's share of the vote, and last the radius's."""
-    votes = np.full(len(candidates) + 1, np.inf)
-    for k in range(len(candidates)):
-        if with_fresh or not candidates[k]["fresh"]:
-            votes[k] = _distance(candidates[k]["measures"], metric)
-    votes[-1] = metric[-1]
-    nearest, total = votes.min(), 0.0
-    for k in range(len(votes)):
-        votes[k] = exp(nearest - votes[k]) * (
-            weights[candidates[k]["slot"]] if k < len(candidates) else 1.0
-        )
-        total += votes[k]
-    votes /= total
+    votes = np.empty(len(candidates) + 1)
+    _cast(candidates, weights, metric, with_fresh, votes)
     return votes
 
 
-@kernel
+@lean_kernel
+def _cast(
+    candidates: Records, weights: Floats, metric: Floats, with_fresh: bool, votes: Floats
+) -> None:
+    votes[-1] = nearest = metric[-1]
+    for k in range(len(candidates)):
+        counts = with_fresh or not candidates[k]["fresh"]
+        votes[k] = _distance(candidates[k]["measures"], metric) if counts else np.inf
+        nearest = min(nearest, votes[k])
+    total = 0.0
+    for k in range(len(votes)):
+        weight = weights[candidates[k]["slot"]] if k < len(candidates) else 1.0
+        votes[k] = exp(nearest - votes[k]) * weight
+        total += votes[k]
+    for k in range(len(votes)):
+        votes[k] /= total
+
+
+@lean_kernel
 def _distance(measures: Floats, metric: Floats) -> float:
     total = 0.0
     for i in range(len(measures)):
@@ -59,13 +70,13 @@ def _distance(measures: Floats, metric: Floats) -> float:
     return total
 
 
-@kernel
+@lean_kernel
 def nearest(candidates: Records, with_fresh: bool) -> tuple[int, float]:
     """The nearest candidate, or -1, and its strangeness: its distance as a share of the radius.
 
     It uses the first metric, since noisy labels make the learned one wander as if by drift.
     """
-    best, least, metric = -1, np.inf, np.array(FIRST_METRIC)
+    best, least, metric = -1, np.inf, _FIRST_METRIC
     for k in range(len(candidates)):
         distance = _distance(candidates[k]["measures"], metric)
         if distance < least and (with_fresh or not candidates[k]["fresh"]):
@@ -73,7 +84,7 @@ def nearest(candidates: Records, with_fresh: bool) -> tuple[int, float]:
     return best, float(least / metric[-1])
 
 
-@kernel
+@lean_kernel
 def continues(candidates: Records, label: int) -> bool:
     """Whether the nearest view is a fresh one with this label."""
     k = nearest(candidates, True)[0]
@@ -83,7 +94,7 @@ def continues(candidates: Records, label: int) -> bool:
 @kernel
 def on_border(candidates: Records, label: int, strangeness: float) -> bool:
     """Whether views this near have the label, and also another: twice, as once may be noise."""
-    metric, own, rival, others = np.array(FIRST_METRIC), False, False, [label]
+    metric, own, rival, others = _FIRST_METRIC, False, False, [label]
     for view in candidates:
         if _distance(view["measures"], metric) < strangeness * metric[-1]:
             own = own or view["label"] == label
@@ -95,14 +106,32 @@ def on_border(candidates: Records, label: int, strangeness: float) -> bool:
 @kernel
 def shares(candidates: Records, weights: Floats, metric: Floats, labels: int) -> Floats:
     """Each label's probability. None is ruled out, as only the nearest views vote."""
-    votes = cast(candidates, weights, metric, True)
-    tally = np.full(labels, _SMOOTHING / labels)
-    for k in range(len(votes)):
-        tally[candidates[k]["label"] if k < len(candidates) else 0] += (1 - _SMOOTHING) * votes[k]
+    tally = np.empty(labels)
+    _tally(candidates, weights, metric, tally)
     return tally
 
 
-@kernel
+@lean_kernel
+def answer(
+    candidates: Records, weights: Floats, metric: Floats, labels: int, threshold: float
+) -> int:
+    """What the views alone choose."""
+    tally = on_stack(labels, np.float64)
+    _tally(candidates, weights, metric, tally)
+    return choose(tally, threshold)[0]
+
+
+@lean_kernel
+def _tally(candidates: Records, weights: Floats, metric: Floats, tally: Floats) -> None:
+    votes = on_stack(len(candidates) + 1, np.float64)
+    _cast(candidates, weights, metric, True, votes)
+    for label in range(len(tally)):
+        tally[label] = _SMOOTHING / len(tally)
+    for k in range(len(votes)):
+        tally[candidates[k]["label"] if k < len(candidates) else 0] += (1 - _SMOOTHING) * votes[k]
+
+
+@lean_kernel
 def learn(
     candidates: Records,
     metadata: Records,
@@ -117,8 +146,11 @@ def learn(
     Neighbouring frames are near copies, and a label may come many frames late. So the metric is
     judged without the fresh views, which would only repeat the last label.
     """
-    claimed = shares(candidates, weights, metric, len(records)).argmax()
-    share = _tune(candidates, cast(candidates, weights, metric, False), metric, label, importance)
+    tally = on_stack(len(records), np.float64)
+    votes = on_stack(len(candidates) + 1, np.float64)
+    _tally(candidates, weights, metric, tally)
+    _cast(candidates, weights, metric, False, votes)
+    claimed, share = tally.argmax(), _tune(candidates, votes, metric, label, importance)
     record = records[claimed]
     record["run"] = record["run"] + 1 if record["truth"] == label else 1
     record["truth"] = label
@@ -139,7 +171,7 @@ def learn(
     return share, continues(candidates, label)
 
 
-@kernel
+@lean_kernel
 def _tune(
     candidates: Records, votes: Floats, metric: Floats, label: int, importance: float
 ) -> float:

@@ -15,6 +15,7 @@ from stream_gp._engine.drift.claims import Claims
 from stream_gp._engine.drift.events import Events
 from stream_gp._engine.drift.gaps import FAMILIAR, STRANGE, Evidence, Gap, Place
 from stream_gp._engine.drift.novelty import Novelty
+from stream_gp._engine.drift.patterns import Followed
 from stream_gp._storage.schemas import DamagedError
 from stream_gp._storage.schemas import drift as stored
 
@@ -74,6 +75,7 @@ class DriftMonitor(msgspec.Struct):
     changed: dict[Label, int] = {}  # landmarks that have alarmed, with the bags left to relearn
     evidence: dict[int, Evidence] = {}  # of recognition alarms, by their bag
     claims: dict[Label, Claims] = {}  # by the landmark predicted
+    patterns: dict[Label, Followed] = {}  # by the true label
 
     def saw(
         self,
@@ -93,12 +95,18 @@ class DriftMonitor(msgspec.Struct):
             self._end_block(counts)
 
     def scored(
-        self, points: Points | None, outcome: tuple[Label, Label, bool], counts: Counts
+        self,
+        points: Points | None,
+        outcome: tuple[Label, Label, bool],
+        counts: Counts,
+        learner: Learner | None = None,
     ) -> None:
         self.outcomes.append(outcome)
         self.labels += 1
         if points is not None:
             self._check_answer(points, outcome[0], outcome[1], counts)
+            if learner and outcome[1] is not False and len(points):
+                self._check_pattern(points, outcome[1], counts, learner)
         if self.labels % BLOCK == 0:
             del self.outcomes[:-ROLLING]
             if self._rises("error", self.errors.take() / BLOCK) and not self._blamed("error"):
@@ -124,6 +132,7 @@ class DriftMonitor(msgspec.Struct):
         self.novelty.names = list(map(named, self.novelty.names))
         self.changed = {named(name): left for name, left in self.changed.items()}
         self.claims.pop(old, None)
+        self.patterns.pop(old, None)
         self.marks = [mark._replace(landmark=named(mark.landmark)) for mark in self.marks]
 
     @property
@@ -135,7 +144,7 @@ class DriftMonitor(msgspec.Struct):
     def unsaved_bytes(self) -> int:
         """About the size of what `changed_parts` would give."""
         evidence = sum(points.nbytes for pair in self.evidence.values() for points in pair)
-        entries = min(self.bags, 2 * ROLLING) + 4 * len(self.claims)
+        entries = min(self.bags, 2 * ROLLING) + 4 * (len(self.claims) + len(self.patterns))
         return 1024 + _STORED_BYTES * entries + self.novelty.nbytes + evidence
 
     def changed_parts(self) -> dict[str, bytes | None]:
@@ -204,6 +213,24 @@ class DriftMonitor(msgspec.Struct):
             claims.right()
         elif isinstance(said, str) and len(self.claims) < _LANDMARKS:
             self.claims[said] = Claims()
+
+    def _check_pattern(
+        self, points: Points, label: Label, counts: Counts, learner: Learner
+    ) -> None:
+        if (followed := self.patterns.get(label)) is None:
+            if len(self.patterns) < _LANDMARKS and (first := learner.pattern(label)):
+                self.patterns[label] = Followed(first.number)
+            return
+        arrives = len(self.outcomes) < 2 or self.outcomes[-2][1] != label
+        if not (successor := followed.add(learner, label, points, arrives, self.bags)):
+            return
+        symptom: Symptom = "returned_pattern" if successor.returned else "missed_match"
+        for at, mark in enumerate(self.marks):  # the trend may have shown this change already
+            since = mark.signal == "error" and mark.bag > followed.last_fit
+            if since and mark.landmark in (False, label):
+                self.marks[at] = mark._replace(symptom=symptom) if successor.returned else mark
+                return
+        self._raise("error", label, symptom, counts)
 
     def _blamed(self, signal: Signal) -> set[Label]:
         """The landmarks that a signal's active alarms name. A general alarm would add nothing."""

@@ -6,6 +6,7 @@ so that a better tuning reaches old models.
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from msgspec import Struct
 from numpy import ndarray
 
@@ -84,6 +85,18 @@ class Winnow(Struct):
     missed: ndarray
     sharpness: ndarray
     noise: ndarray
+    matches: ndarray
+    usual: ndarray
+    run_chance: ndarray
+    pattern: ndarray
+    returned: ndarray
+    row: ndarray
+
+
+class Bank(Struct):
+    current: Winnow
+    shelf: Winnow
+    changes: int
 
 
 class Views(Struct):
@@ -100,6 +113,7 @@ class Mixer(Struct):
     turnover: float
     previous: int
     interleaving: float | None  # None if it was never measured
+    views_loss: float
 
 
 class OpenSet(Struct):
@@ -125,7 +139,7 @@ class Learned(Struct):
     features: list[Any]
     frame: ndarray
     memory: Memory
-    winnow: Winnow
+    winnow: Bank
     landmarks: Landmarks | None
 
 
@@ -200,5 +214,34 @@ def _drop_tuning_constants(old: Tree) -> Tree:
     }
 
 
-CHECKPOINT = Part("model", Checkpoint, _drop_tuning_constants)
+def _add_shelf(old: Tree) -> Tree:
+    """Version 2 had no shelf, and its learners' thresholds were those of endless experience."""
+    learned = dict(old["learned"])
+    current = learned["winnow"]
+    rows = len(current["weights"])
+    current = current | {
+        "matches": np.full(rows, np.inf),
+        "usual": np.full(rows, 0.5),
+        "run_chance": np.ones(rows),
+        **dict.fromkeys(("pattern", "returned", "row"), np.zeros(rows, np.int64)),
+    }
+    shelf = {
+        name: column[:0] for name, column in current.items() if name in Winnow.__struct_fields__
+    }
+    learned["winnow"] = {"current": current, "shelf": shelf, "changes": 0}
+    if landmarks := learned["landmarks"]:
+        learned["landmarks"] = landmarks | {"mixer": landmarks["mixer"] | {"views_loss": 0.0}}
+    pools = {name: _with_256_cells(old[name]) for name in ("regions", "drawn_pool")}
+    return old | pools | {"learned": learned}
+
+
+def _with_256_cells(pool: Tree | None) -> Tree | None:
+    """The same boxes, from a grid of 128 cells. Each cut is doubled, and the last one tripled."""
+    if pool is None or pool["kind"] != "boxes":
+        return pool
+    cuts = np.repeat(pool["cuts"], [2] * 126 + [3], axis=1)
+    return pool | {"cuts": cuts, "first": 2 * pool["first"], "last": 2 * pool["last"] + 1}
+
+
+CHECKPOINT = Part("model", Checkpoint, _drop_tuning_constants, _add_shelf)
 JOURNAL_PAGE = Part("page of learned bags", JournalPage)

@@ -50,6 +50,16 @@ class Claims(Struct):
     trusted: bool
 
 
+class Followed(Struct):
+    number: int
+    miss_rate: float
+    run: int
+    visits: int
+    on_trial: int
+    last_fit: int
+    distinct: Events
+
+
 class Drift(Struct):
     bags: int
     labels: int
@@ -70,6 +80,7 @@ class Drift(Struct):
     changed: dict[Label, int]
     evidence: dict[int, tuple[ndarray, ndarray]]
     claims: dict[Label, Claims]
+    patterns: dict[Label, Followed]
 
 
 def _add_times_and_places(old: Tree) -> Tree:
@@ -79,4 +90,8 @@ def _add_times_and_places(old: Tree) -> Tree:
     return old | places | {"marks": marks, "time": None}
 
 
-DRIFT = Part("record of drift", Drift, _add_times_and_places)
+def _add_patterns(old: Tree) -> Tree:
+    return old | {"patterns": {}}
+
+
+DRIFT = Part("record of drift", Drift, _add_times_and_places, _add_patterns)

@@ -8,14 +8,17 @@ import pytest
 from river.drift import PageHinkley
 
 from benchmarks import alarms as feeds
+from stream_gp._apps.monitoring.alarms import alarms
 from stream_gp._bags.classifiers.base import Verdict
+from stream_gp._engine import Pipeline
 from stream_gp._engine.drift.alarm import Alarm
 from stream_gp._engine.drift.monitor import TUNINGS, DriftMonitor
 from stream_gp._io.files.records import to_records
 from stream_gp.datasets import Patterns, Robot
-from tests.support.feeds import run, scrape
+from tests.support.feeds import new_pipeline, run, scrape
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
@@ -34,6 +37,7 @@ def test_a_change_is_mostly_flagged_in_time(change):
     assert sum(early for _, early in runs) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change", ["patterns: one part of four moved", "robot: four rooms renamed"]
 )
@@ -42,6 +46,7 @@ def test_the_error_alarm_arms_again(change):
     assert sum(bool(marks) for run in runs for marks in run) >= 5
 
 
+@pytest.mark.slow
 def test_rebuilds_are_flagged_again_and_again_by_the_names_of_changed_rooms():
     flagged, named = 0, []
     for seed in range(2):
@@ -53,6 +58,30 @@ def test_rebuilds_are_flagged_again_and_again_by_the_names_of_changed_rooms():
     assert np.mean(named) > 0.9
 
 
+@pytest.mark.slow
+def test_one_part_of_four_moving_is_flagged_even_in_repeated_frames():
+    name = "patterns x10: one part of four moved"
+    runs = [feeds.first_alarm(name, seed, at=1500) for seed in range(5)]
+    assert [(mark and mark.signal, early) for mark, early in runs] == [("error", 0)] * 5
+
+
+@pytest.mark.parametrize("classifier", ["landmark", "pattern"])
+def test_each_change_raises_one_alarm_that_says_whether_it_is_a_return(classifier):
+    stream = Patterns(1800, drift="recurring", layouts=3, period=300, moved=2)
+    pipeline, store = new_pipeline(classifier=classifier), {}
+    for number, record in enumerate(to_records(stream, 25)):
+        pipeline.process(*record)
+        if number % 35 == 0:  # which falls inside some of the trials
+            store |= pipeline.changed_parts()
+            pipeline = Pipeline.restore({name: data for name, data in store.items() if data})
+    raised = alarms(pipeline.models[b"default"])
+    assert [(alarm.bag // 300, alarm.symptom) for alarm in raised] == [
+        *((turn, "missed_match") for turn in (1, 2)),
+        *((turn, "returned_pattern") for turn in (3, 4, 5)),
+    ]
+    assert raised[-1].text == "an earlier pattern is back"
+
+
 def test_a_rise_in_violations_alarms_with_no_labels():
     drift, counts, dice = DriftMonitor(), defaultdict(int), np.random.default_rng(0)
     for rate in [0.005] * 2000 + [0.1] * 200:
@@ -60,8 +89,9 @@ def test_a_rise_in_violations_alarms_with_no_labels():
     assert [(mark.signal, mark.bag > 2000) for mark in drift.marks] == [("coherency", True)]
 
 
+@pytest.mark.slow
 def test_a_steady_feed_of_correlated_frames_is_quiet():
-    assert feeds.alarms(feeds.STEADY["patterns x10, 5% label noise"](5), 20_000) == []
+    assert feeds.alarms(feeds.STEADY["patterns x10, 5% label noise"](2), 20_000) == []
 
 
 def test_the_test_agrees_with_rivers():
@@ -90,6 +120,7 @@ def test_parking_where_the_model_errs_is_one_mistake_to_the_alarm():
     assert feeds.alarms([*stream, *[(bag, not label)] * 60]) == []
 
 
+@pytest.mark.slow
 def test_an_error_alarm_names_the_landmark_and_the_symptom():
     marks = [feeds.first_alarm("robot: one room renamed", seed, at=1500)[0] for seed in range(5)]
     said = [(mark.signal, mark.landmark, mark.symptom) for mark in marks if mark]

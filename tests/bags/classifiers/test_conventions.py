@@ -1,5 +1,9 @@
 """What users of river and NumPy expect."""
 
+import pickle
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from river import active, compat, evaluate, forest, linear_model, metrics
@@ -55,6 +59,39 @@ def test_reports_print_false_beside_names():
         assert "dock" in text
 
 
+@pytest.mark.slow
+def test_so_do_they_for_a_model_that_is_unpickled_in_a_new_process():
+    model, bag = LandmarkClassifier(), {"x": [0.0, 1.0]}
+    model.learn_one(bag, "dock")
+    code = f"""
+import pickle, sys
+from river import metrics
+model, report = pickle.load(sys.stdin.buffer), metrics.ClassificationReport()
+for label in ("dock", False):
+    report.update(label, model.predict_one({bag}))
+print(report)
+"""
+    text = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps(model))
+    assert {b"False", b"dock"} <= set(text.split())
+
+
+@pytest.mark.parametrize("labels", [(False, 1, 0), (0, False, 1), (1, 0, False, 1)])
+def test_landmark_0_is_not_merged_with_the_background(labels):
+    model = LandmarkClassifier()
+    for label in labels[:-1]:
+        model.learn_one({"x": [0.0]}, label)
+    with pytest.raises(ValueError, match="0 and False are equal"):
+        model.learn_one({"x": [0.0]}, labels[-1])
+
+
+def test_a_bag_with_no_known_key_is_no_landmark():
+    model = LandmarkClassifier()
+    for t in range(40):
+        model.learn_one({"x": [[-1.0, 1.0], [0.0, 0.01]][t % 2]}, [False, "middle"][t % 2])
+    with pytest.warns(RuntimeWarning, match="none of the keys"):
+        assert model.predict_one({"X": [-1.0, 1.0]}) is False
+
+
 def test_debug_one_prints_false_beside_names():
     model = LaserScan() | LandmarkClassifier()
     model.learn_one({"ranges": [1, 2, 3]}, "dock")
@@ -70,10 +107,10 @@ def test_false_is_not_silently_a_landmark_under_another_background():
 
 
 @pytest.mark.parametrize("columns", [80, 100])
-def test_an_array_of_another_width_draws_a_warning(kind, columns):
+def test_an_array_of_another_width_is_refused(kind, columns):
     model = kind()
     model.learn_one(np.ones((2, 90)), True)
-    with pytest.warns(RuntimeWarning, match=f"{columns} columns.*had 90.*transposing"):
+    with pytest.raises(ValueError, match=f"{columns} columns.*had 90.*transposing"):
         model.learn_one(np.ones((2, columns)), True)
 
 

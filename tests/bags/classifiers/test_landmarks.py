@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stream_gp import LandmarkClassifier, datasets
-from stream_gp._bags.classifiers import search
+from stream_gp._bags.classifiers import shortlist
 from stream_gp._bags.geometry.occupancy import unpack_bits
 from tests.support.replay import as_points, mistakes
 
@@ -133,7 +133,7 @@ def test_an_explanation_shows_the_view_and_what_differs_from_it(trained, scans):
 
 def test_the_shortlist_agrees_with_sorting_every_view(trained, scans):
     metadata, pool = trained._memory.metadata[:1000], trained._pool
-    stored = unpack_bits(trained._views.signatures[:1000, :-1].copy().view(np.uint32), 1024)
+    stored = unpack_bits(pool.encode_bags(*trained._memory.bags(np.arange(1000))), 1024)
     for bag, _ in scans[1000:1020]:
         bits = pool.encode(as_points(bag))
         own = unpack_bits(bits, 1024)
@@ -141,10 +141,12 @@ def test_the_shortlist_agrees_with_sorting_every_view(trained, scans):
         stretches = {}
         for slot in np.argsort(distances[:950]):
             stretches.setdefault((slot // 16, metadata["label"][slot]), distances[slot])
-        settled = np.array(list(stretches.values()))[: search._SETTLED]
+        settled = np.array(list(stretches.values()))[: shortlist._SETTLED]
         bound = min(settled[-1], 2 * settled[0] + 0.04)
-        expected = np.concatenate([settled, np.sort(distances[950:])[: search._FRESH]])
-        candidates = search.shortlist(bits, metadata, trained._views.signatures, 950)
+        expected = np.concatenate([settled, np.sort(distances[950:])[: shortlist._FRESH]])
+        found = np.empty(shortlist.MOST, shortlist.CANDIDATE)
+        count = shortlist.shortlist(bits, metadata, trained._views.signatures, 950, found)
+        candidates = found[:count]
         np.testing.assert_allclose(candidates["measures"][:, -1], expected[expected <= bound])
         np.testing.assert_allclose(candidates["measures"][:, -1], distances[candidates["slot"]])
 

@@ -20,6 +20,7 @@ def sorted_bags(centres, each=15):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [(False, True), (0, 1), (-1, 1), ("no", "yes")])
 def test_cross_validation_on_bags_that_are_sorted_by_label(classes):
     bags, labels = sorted_bags([0.5, 3]), np.repeat(classes, 15)
@@ -30,6 +31,7 @@ def test_cross_validation_on_bags_that_are_sorted_by_label(classes):
     )
 
 
+@pytest.mark.slow
 def test_a_grid_is_searched_and_the_best_can_be_saved(tmp_path):
     bags, labels = sorted_bags([0.5, 3]), [0] * 15 + [1] * 15
     template = MultiInstanceClassifier(seed=3)

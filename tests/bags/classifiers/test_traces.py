@@ -9,7 +9,11 @@ def test_learning_gives_the_same_bits_until_the_learner_version_is_raised(case):
     assert trace(case).split() == recorded(LEARNER_VERSION)[case].split()
 
 
-def test_version_2_differs_only_on_feeds_of_several_sources_or_no_background():
-    first, second = recorded(1), recorded(2)
-    changed = {case for case in first if first[case] != second[case]}
-    assert changed == {"landmark, two sources", "landmark, no background"}
+@pytest.mark.parametrize("version", range(1, LEARNER_VERSION))
+def test_the_default_multi_instance_rule_learns_as_it_did_in_every_version(version):
+    assert trace("multi-instance") == recorded(version)["multi-instance"]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_model_that_is_saved_and_loaded_on_the_way_follows_the_same_trace(case):
+    assert trace(case, reloads=True) == recorded(LEARNER_VERSION)[case]

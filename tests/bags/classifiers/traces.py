@@ -15,10 +15,8 @@ from stream_gp import (
     LandmarkClassifier,
     MultiInstanceClassifier,
     PatternClassifier,
-    SiteClassifier,
-    datasets,
 )
-from stream_gp._storage.model_files import LEARNER_VERSION
+from stream_gp._storage.model_files import LEARNER_VERSION, dumps, loads
 from stream_gp.regions import Regions
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -27,9 +25,9 @@ UNTRAINED = 25  # bags that are left out, as a model may know no landmark yet
 
 
 @cache
-def patterns(dimension=2, length=1500):
+def patterns(dimension=2, length=1500, seed=None):
     """A noisy pattern of three boxes. One box moves, and later the sensor is replaced."""
-    random = np.random.Generator(np.random.PCG64(dimension)).random
+    random = np.random.Generator(np.random.PCG64(dimension if seed is None else seed)).random
     centres, stream = random((3, dimension)), []
     for t in range(length):
         if t == 600:
@@ -60,9 +58,10 @@ def interleaved(stream):
     return [pair for turn in zip(stream, stream[130:600], strict=False) for pair in turn]
 
 
-def fleet(**fields):
-    """The simulation rounds its readings, so they do not depend on the machine's libm."""
-    return [(x | fields, y) for x, y in datasets.Fleet(1800, rate=1, beams=180)]
+def shifts():
+    """Three patterns that take turns."""
+    turns = [patterns(seed=seed)[:600] for seed in range(3)]
+    return [pair for turn in range(12) for pair in turns[turn % 3][turn // 3 * 150 :][:150]]
 
 
 CASES = {
@@ -80,17 +79,19 @@ CASES = {
     "landmark, two sources": (LandmarkClassifier, {}, lambda: interleaved(tours())),
     "landmark, no background": (LandmarkClassifier, {}, lambda: [p for p in tours() if p[1]]),
     "landmark, full": (LandmarkClassifier, {"max_views": 300}, lambda: tours(shuffled=True)),
-    "site": (SiteClassifier, {}, fleet),
-    "site, no odometry": (SiteClassifier, {}, lambda: fleet(odometry=None)),
+    "pattern, shifts": (PatternClassifier, {}, shifts),
+    "landmark, shifts": (LandmarkClassifier, {}, shifts),
 }
 
 
-def trace(case):
+def trace(case, reloads=False):
     kind, parameters, make_stream = CASES[case]
     model, said = kind(**parameters), []
     for bag, label in make_stream():
         said.append(repr(model.predict_proba_one(bag)))
         model.learn_one(bag, label)
+        if reloads and len(said) % 230 == 70:
+            model = loads(dumps(model))
     stretches = ("".join(said[at : at + STRETCH]) for at in range(UNTRAINED, len(said), STRETCH))
     return " ".join(hashlib.sha256(text.encode()).hexdigest()[:8] for text in stretches)
 

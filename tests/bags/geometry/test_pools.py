@@ -28,7 +28,7 @@ def test_the_table_agrees_with_comparing_edges(dimension):
     pool, points = Regions(count=100).draw(bags), probes(bags)
     edges = np.pad(pool.cuts, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
     axes = np.arange(dimension)
-    low, high = edges[axes, pool.first], edges[axes, pool.last + 1]
+    low, high = edges[axes, pool.first], edges[axes, pool.last.astype(int) + 1]
     spans = (low <= points[:, None]) & (points[:, None] < high) | (np.isinf(low) & np.isinf(high))
     np.testing.assert_equal(pool.contains(points), spans.all(axis=2))
 

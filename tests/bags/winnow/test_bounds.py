@@ -44,10 +44,8 @@ def play(name, opponent, seed, size, epochs, noise):
             target = rng.permutation(REGIONS) < size
         occupied = opponent(rng, bank, target)
         flip, bits = rng.random() < noise, pack_bits(occupied)
-        fires, total = (
-            bool(occupied[target].any() != flip),
-            kernels.active_sum(bank.weights[0], bits),
-        )
+        fires, weights = bool(occupied[target].any() != flip), bank.by_region(0)
+        total = np.where(occupied, *weights[::-1]).sum() * bank.records["threshold"][0]
         said = kernels.learn(bank.weights, bank.learners, 0, bits, not fires, 1.0) < 0.5
         if name == "randomised":
             said = np.interp(total, [rule.demote_from, rule.promote_to], [0, 1])

@@ -9,15 +9,18 @@ from stream_gp._bags.winnow.rules import MULTI_INSTANCE_RULES, PATTERN_RULES
 RULES = PATTERN_RULES | MULTI_INSTANCE_RULES
 
 
-def plain_step(name, total, fires, missed):
+def plain_step(name, total, threshold, fires, missed):
     rule = RULES[name]
     if name == "threshold":
         step = 0.2 / (1 + np.exp(60 * (1 - total) / (1 + total) * (-1 if fires else 1)))
         return step * (step > 0.004)
     if name in ("margin", "union"):
-        doubt = 1 + total / (0.5 + 20 * missed**3)
-        step = 2 / (1 + total**2) if fires else 12 * total / (total + 1.5) / doubt
-        return step * (step > 0.1)
+        total /= threshold
+        if fires:
+            step = 2 / (1 + (total / 0.7) ** 2)
+            return step * (step > 0.17)
+        doubt = 1 + total / (0.1 + 40 * missed**3)
+        return 36 * total / (total + 0.65) / doubt * (total > 0.17)
     return (rule.alpha - 1) * (total <= rule.promote_to if fires else total > rule.demote_from)
 
 
@@ -25,23 +28,30 @@ def plain_step(name, total, fires, missed):
 @pytest.mark.parametrize("regions", [5, 64, 1000])
 def test_learning_agrees_with_plain_winnow(name, regions):
     rng, rule = np.random.default_rng(regions), RULES[name]
-    bank, missed = Bank(rule, regions, 1, 0), 0.5
+    bank, missed, matches = Bank(rule, regions, 1, 0), 0.5, 0
     for _ in range(200):
         occupied = rng.random(regions) < 0.3
         fires, bits = bool(occupied[0] or not occupied[1:4].any()), pack_bits(occupied)
         threshold = bank.records["threshold"][0]
         weights, active = bank.by_region(0) * threshold, np.array([~occupied, occupied])
         total = weights[active].sum()
-        assert kernels.active_sum(bank.weights[0], bits) == pytest.approx(total, rel=1e-5)
+        assert kernels.misfit(bank.weights, bank.learners, 0, bits) == pytest.approx(
+            total / threshold, rel=1e-5
+        )
+        if name in ("margin", "union"):
+            assert threshold == 1 + 350 / (matches + 18)
 
         chance = kernels.learn(bank.weights, bank.learners, 0, bits, not fires, 1.0)
         assert (chance >= 0.5) == (total <= threshold) or total == pytest.approx(threshold)
-        step = plain_step(name, total, fires, missed)
+        step = plain_step(name, total, threshold, fires, missed)
         scaled = weights * (1 + step) ** (1 if fires else -1)
-        limited = np.clip(scaled, rule.floor / (2 * regions), rule.ceiling) * (weights > 0)
+        expected, limits = weights, (rule.floor / (2 * regions), rule.ceiling * threshold)
+        if step:
+            expected = np.clip(np.where(active, scaled, weights), *limits) * (weights > 0)
         learned = bank.by_region(0) * bank.records["threshold"][0]
-        np.testing.assert_allclose(learned, np.where(active, limited, weights), rtol=1e-4)
-        missed += 0.2 * (not fires) * ((chance < 0.5) - missed)
+        np.testing.assert_allclose(learned, expected, rtol=1e-4)
+        missed += 0.08 * (not fires) * ((chance < 0.5) - missed)
+        matches += not fires
 
 
 def test_many_learners_agree_with_one_at_a_time():
@@ -57,7 +67,10 @@ def test_many_learners_agree_with_one_at_a_time():
         claims = experts.blend(singly.weights, singly.learners, row, shares, 0.25)
         np.testing.assert_allclose(shares, 0.25 * worlds / worlds.sum() + 0.75 * views)
         assert claims == (0.25 * chance + 0.75 * 1.5 * views[1:] > 0.5).sum()
-        share = experts.teach(singly.weights, singly.learners, row, label, 1.0)
+        assert experts.answer(singly.weights, singly.learners, row, 0.5) == worlds.argmax()
+        share, missed = experts.teach(singly.weights, singly.learners, row, label, 1.0)
+        if missed:
+            singly.learn_miss(row, label, 1.0)
         assert share == pytest.approx(worlds[label] / worlds.sum())
     np.testing.assert_equal(singly.weights, together.weights)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stream_gp._bags.classifiers.memory import METADATA
-from stream_gp._bags.classifiers.search import CANDIDATE
+from stream_gp._bags.classifiers.shortlist import CANDIDATE
 from stream_gp._bags.winnow import votes
 
 
