@@ -4,6 +4,7 @@ python -m benchmarks.ablation DATA_FOLDER
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from benchmarks.places import replay, score
 from benchmarks.report import seconds, show
 from benchmarks.tasks import SEEDS
 from stream_gp import LandmarkClassifier, PatternClassifier
+from stream_gp._bags.classifiers.base import BagClassifier
 from stream_gp._bags.winnow.votes import FIRST_METRIC
 from stream_gp.regions import Regions
 
@@ -28,6 +30,39 @@ def without_floor(task):
     return model
 
 
+class Altered(PatternClassifier):
+    """Alters the Winnow learner after every bag."""
+
+    def __init__(self, *alterations):
+        super().__init__()
+        self.alterations = alterations
+
+    def learn_one(self, x, y):
+        super().learn_one(x, y)
+        for alter in self.alterations:
+            alter(self._bank)
+
+    def test_then_train(self, bags, labels):
+        return BagClassifier._test_then_train(self, bags, labels)
+
+
+def empty_shelf(bank):
+    bank.shelf_learners = bank.shelf_learners[:0]
+    bank.shelf_weights = bank.shelf_weights[:0]
+
+
+def never_start_anew(bank):
+    bank.records["usual"], bank.records["run_chance"] = 1.0, 1.0
+    empty_shelf(bank)
+
+
+def mix_past_posteriors(share, bank):
+    """Bousquet and Warmuth: no weight is less than a share of its own mean over the past."""
+    count, total = vars(bank).get("past", (0, 0.0))
+    bank.past = count, total = count + 1, total + bank.weights
+    np.maximum(bank.weights, share / count * total, out=bank.weights)
+
+
 def sensor_replaced(seed):
     task = tasks.patterns(seed)
     far = 100 * np.abs(task.bags[0]).max(axis=0)
@@ -35,13 +70,20 @@ def sensor_replaced(seed):
 
 
 def pattern_table():
-    names = ("Boxes", "All components move", "Ellipses, 5% noise")
-    streams = {
-        name: [tasks.patterns(seed, **tasks.PATTERNS[name]) for seed in SEEDS] for name in names
-    }
+    names = ("Boxes", "All components move", "Ellipses, 5% noise", *tasks.RECURRING)
+    shapes = tasks.PATTERNS | tasks.RECURRING
+    streams = {name: [tasks.patterns(seed, **shapes[name]) for seed in SEEDS] for name in names}
     streams["Sensor replaced"] = list(map(sensor_replaced, SEEDS))
     variants = {
         "Default": lambda task: PatternClassifier(),
+        "No shelf": lambda task: Altered(empty_shelf),
+        "No shelf, and no fresh start": lambda task: Altered(never_start_anew),
+        **{
+            f"Past posteriors instead, share {share}": lambda task, share=share: Altered(
+                never_start_anew, partial(mix_past_posteriors, share)
+            )
+            for share in (0.003, 0.03)
+        },
         "No floor": without_floor,
         'No margin (`rule="shifting"`)': lambda task: PatternClassifier(rule="shifting"),
         "No pool refresh": lambda task: PatternClassifier(regions=Regions().draw(task.bags[:256])),
@@ -74,8 +116,8 @@ def landmark_table(folder):
     streams |= {name: [real[name]] for name in names[2:]}
     variants = {
         "Default": lambda model: None,
-        "No views": lambda model: setattr(model._mixer, "odds", 1e9),
-        "No patterns": lambda model: setattr(model._mixer, "odds", 0.0),
+        "No views": lambda model: model._mixer.set_odds(1e9),
+        "No patterns": lambda model: model._mixer.set_odds(0.0),
         "No Winnow weights on views": lambda model: model._views.weights.fill(1.0),
         "No renaming of views": lambda model: model._views.records["run"].fill(0),
         "No learning of the metric": lambda model: np.copyto(model._views.metric, FIRST_METRIC),

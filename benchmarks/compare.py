@@ -27,7 +27,7 @@ PATTERN_PEERS = {
 PLOTTED = ("All components move", "Intel, renamed", "Freiburg, driven")
 
 
-def pattern_table(curves):
+def pattern_table(shapes, curves):
     learners = {
         "Pattern": lambda task: replay(PatternClassifier(), *task),
         "Landmark": lambda task: replay(LandmarkClassifier(), *task),
@@ -36,7 +36,7 @@ def pattern_table(curves):
         "Last label": BASELINES["Last label"],
     }
     rows, ratios = {}, []
-    for name, shape in tasks.PATTERNS.items():
+    for name, shape in shapes.items():
         mistakes = dict.fromkeys(learners, 0)
         for seed in SEEDS:
             task = tasks.patterns(seed, **shape)
@@ -120,7 +120,8 @@ def main():
     parser.add_argument("--plot", type=Path, help="draw the cumulative mistakes")
     arguments = parser.parse_args()
     real, curves = tasks.real(arguments.data) if arguments.data else {}, {}
-    pattern_table(curves)
+    pattern_table(tasks.PATTERNS, curves)
+    pattern_table(tasks.RECURRING, curves)
     if real:
         real_table(real, curves)
     if arguments.plot:

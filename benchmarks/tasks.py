@@ -28,6 +28,10 @@ PATTERNS = {
     "3-D": {"dimensions": 3},
     "6-D": {"dimensions": 6},
 }
+RECURRING = {
+    f"{name} layouts": {"drift": "recurring", "period": 200, "layouts": count}
+    for name, count in (("Two", 2), ("Four", 4))
+}
 
 
 def patterns(seed, length=4000, **shape):
