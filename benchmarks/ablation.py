@@ -149,7 +149,7 @@ def shape_table():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the files in docs/data.md")
+    parser.add_argument("data", type=Path, help="the files in docs/files.md")
     folder = parser.parse_args().data
     pattern_table()
     landmark_table(folder)

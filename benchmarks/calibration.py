@@ -33,7 +33,7 @@ def figures(kind, some_tasks):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, nargs="?", help="the files in docs/data.md")
+    parser.add_argument("data", type=Path, nargs="?", help="the files in docs/files.md")
     folder, rows = parser.parse_args().data, {}
     for name in ("Boxes", "All components move", "Ellipses, 5% noise"):
         streams = [tasks.patterns(seed, **tasks.PATTERNS[name]) for seed in tasks.SEEDS]

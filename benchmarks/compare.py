@@ -116,7 +116,7 @@ def plot(curves, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, nargs="?", help="the files in docs/data.md")
+    parser.add_argument("data", type=Path, nargs="?", help="the files in docs/files.md")
     parser.add_argument("--plot", type=Path, help="draw the cumulative mistakes")
     arguments = parser.parse_args()
     real, curves = tasks.real(arguments.data) if arguments.data else {}, {}

@@ -88,7 +88,7 @@ def sonar_table(folder, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path, help="where the files of docs/data.md are")
+    parser.add_argument("folder", type=Path, help="where the files of docs/files.md are")
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     laser_table(arguments.folder, arguments.seeds)

@@ -42,7 +42,7 @@ def with_positives_only(task):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the files in docs/data.md")
+    parser.add_argument("data", type=Path, help="the files in docs/files.md")
     folder, rows = parser.parse_args().data, {}
     for log in LOGS:
         driven = tasks.lasers(folder, log)[f"{log}, driven"]

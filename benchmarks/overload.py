@@ -129,7 +129,7 @@ def main():
     parts = {part.__name__: part for part in (floods, sites, fairness)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
-    parser.add_argument("--data", type=Path, help="the files in docs/data.md, for real sites")
+    parser.add_argument("--data", type=Path, help="the files in docs/files.md, for real sites")
     options = parser.parse_args()
     only = options.only
     with Broker() as broker:

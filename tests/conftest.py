@@ -28,7 +28,7 @@ def pytest_collection_modifyitems(items):
 def data():
     """The folder of public data files."""
     folder = os.environ.get("STREAM_GP_DATA", "")
-    require(folder and Path(folder).is_dir(), "set STREAM_GP_DATA to the files in docs/data.md")
+    require(folder and Path(folder).is_dir(), "set STREAM_GP_DATA to the files in docs/files.md")
     return Path(folder).resolve()
 
 

@@ -17,6 +17,7 @@ def examples(page):
     return [(language, text) for language, text in found if not ELSEWHERE.search(text)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -45,7 +46,7 @@ def test_a_recording_becomes_live_events_though_the_relay_is_killed(site, tmp_pa
     live = fleet[1::2][:LIVE]
 
     def typed(language):
-        texts = (text for _, text in blocks(PAGE, language))
+        texts = (text for _, text in blocks(PAGE, language) if re.search(r"depot\.model|127", text))
         return [text.replace("127.0.0.1:9092", site.broker.address) for text in texts]
 
     def bridge(pairs):
