@@ -32,10 +32,13 @@ def believe(tracker: Tracker, track: Track) -> Belief:
     """
     atlas, localiser, rate = tracker.atlas, track.localiser, _landmark_rate(tracker)
     own = [place] if (place := _place(tracker, track, track.anchor)) else []
+    naming = tracker.tuning.naming
     believed = 1.0 if localiser.confirmed else localiser.belief
-    guess = _place(tracker, track, localiser.best) if believed >= tracker.tuning.naming else None
+    guess = _place(tracker, track, localiser.best) if believed >= naming else None
     believed *= 1.0 if localiser.confirmed else _UNCONFIRMED
-    weighed = [(believed, [*own, guess])] if guess else []
+    likely = [each for each in localiser.hypotheses[1:] if each.probability >= naming]
+    others = [place for each in likely if (place := _place(tracker, track, each))]  # other parts
+    weighed = [(believed, [*own, guess, *others])] if guess else []
     if not (guess and localiser.confirmed):
         weighed.append((1 - believed if guess else 1.0, own))
 
@@ -95,7 +98,9 @@ def status(tracker: Tracker, track: Track) -> RobotStatus:
 def fix(track: Track) -> Fix:
     """Where the scan's label will go. That of a scan which cannot be trusted goes nowhere."""
     trajectory = track.trajectory
-    known = track.confirmed or track.anchor
+    # A robot that has driven on takes its labels along until it has served its probation.
+    parked = track.confirmed if track.localiser.held < 1 else None
+    known = parked or track.anchor or track.confirmed
     if not known or trajectory.misfit or trajectory.mirror.flipped:
         return Fix(0, 0.0, 0.0)
     return Fix(known.submap, *compose(known.pose, track.pose)[:2])

@@ -18,7 +18,7 @@ KEPT = 64
 
 _WITNESSES = 4  # submaps round the nearest that are asked too
 _AROUND = 11  # cells within which surfaces belong to one change
-_SURFACE, _POINTS = 1.3, 5  # metres of surface that must be new, more than a door; and points
+_SURFACE, _POINTS = 1.7, 8  # metres of surface that must be new, more than a door; and points
 _VANISHED = 0.25  # what a point that has gone counts for: chair legs come and go in any map
 _QUIET = 2  # updates of a later pass that find nothing new, and so end an alarm
 _LONGEST = 20_000  # scans after which an alarm ends, though no robot has been back

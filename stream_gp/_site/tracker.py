@@ -21,7 +21,7 @@ from stream_gp._site.track import Pass, Track
 from stream_gp._site.tuning import Tuning
 
 _YOUNG = 4  # updates of a new trajectory that come at every kept scan
-_SELDOM = 4  # stretches between searches by a robot on known ground
+_SELDOM = 4  # stretches between searches by a robot that knows where it is
 _BELIED = 2  # updates in a row that cost a robot its anchor
 _CLUTTER_RATE = 0.05
 
@@ -156,15 +156,15 @@ class Tracker:
             localiser.suggest(atlas, view, track.hint, tuning)
             track.hint = None
         settled = track.anchor and not track.fresh and self.placement(track) is track.anchor
-        due = track.updates < _YOUNG or track.unsearched >= (_SELDOM if settled else 0.9)
-        if due and not localiser.confirmed:
+        wait = _SELDOM if settled or localiser.confirmed else 0.9
+        if track.unsearched >= wait or (track.updates < _YOUNG and not localiser.confirmed):
             localiser.search(atlas, view, track.anchor, tuning)
             track.unsearched = 0.0
         localiser.weigh(atlas, view, track.anchor, tuning)
         if (best := track.confirmed) and (found := best.locate(atlas)):
             submap = atlas.submaps[found[0]]
             track.matched = Pass(submap.source.robot, submap.source.bag, best.agreement)
-            track.trajectory.mirror.proven |= localiser.held >= tuning.probation
+            track.trajectory.mirror.proven |= localiser.held > 1
 
     def _is_mirror_image(self, track: Track, view: View) -> bool:
         """Now and then, a robot that has no guess and has yet to turn tries its mirror image."""
@@ -221,10 +221,16 @@ class Tracker:
         return revisit
 
     def _has_served_probation(self, track: Track) -> bool:
+        """A join cannot be undone, and a place may have a twin that is not mapped yet. A loop has
+        to wait less, since odometry has already said about where it closes.
+        """
         localiser, tuning = track.localiser, self.tuning
-        assert localiser.best
-        beyond_doubt = localiser.best.odds > tuning.confirming_odds**2 and localiser.held > 0.3
-        return localiser.held >= tuning.probation or localiser.leaving or beyond_doubt
+        best, anchor = localiser.best, track.anchor
+        assert best
+        ends = (each and each.locate(self.atlas) for each in (best, anchor))
+        if len({found and self.atlas.part(found[0]) for found in ends}) == 1:
+            return localiser.held > 1 or localiser.leaving or best.odds > tuning.confirming_odds**2
+        return localiser.held > (0.3 if best.odds > tuning.joining_odds else tuning.probation)
 
     def _join(self, track: Track) -> None:
         best = track.confirmed

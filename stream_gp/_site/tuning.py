@@ -14,5 +14,6 @@ class Tuning:
     naming: float = 0.87  # the probability of a pose from which its landmark is named
     confirming_odds: float = 1000.0  # at which a robot is placed
     hint_odds: float = 30.0  # the head start of a hinted pose
-    probation: float = 1.5  # spacings that a placed robot drives before it may write
+    probation: float = 5.0  # spacings that a placed robot drives before it may write
+    joining_odds: float = 1e14  # at which it need not wait for that
     floor: int = 8  # demotions that are held against a landmark's region, at most

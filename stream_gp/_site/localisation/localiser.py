@@ -4,6 +4,7 @@ It weighs several poses against each other, and against "somewhere unmapped". Th
 a robot, joins two parts and closes a loop: only the poses' priors differ.
 """
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -30,7 +31,7 @@ class Localiser:
     belief: float = 0.0  # the probability of the first, and of the others within a few metres of it
     confirmed: bool = False  # the first is
     held: float = 0.0  # spacings of travel since then
-    leaving: bool = False  # it is at the edge of the mapped ground
+    leaving: bool = False  # it has left the mapped ground
 
     @property
     def best(self) -> Hypothesis | None:
@@ -50,23 +51,30 @@ class Localiser:
 
     def follow(self, atlas: Atlas, view: View, travel: float, tuning: Tuning) -> None:
         """Carry each pose along by the robot's own motion, and weigh it against the new view."""
-        kept, spacings = [], 0.0
+        kept, confirmed = [], self.best if self.confirmed else None
         for each in self.hypotheses:
-            slot, pose, distance = each.nearest(atlas, view.pose) or (0, each.pose, np.inf)
-            is_confirmed = self.confirmed and each is self.best
+            if (found := each.nearest(atlas, view.pose)) is None:
+                continue
+            slot, pose, distance = found
+            submap, belied = atlas.submaps[slot], False
+            each.slide += DRIFT * travel
             if distance < 2:
-                submap = atlas.submaps[slot]
-                match, spacings = view.match(submap, pose), travel / submap.spacing
-                each.slide += DRIFT * travel
+                match = view.match(submap, pose)
                 each.observe(atlas.number(slot), match, submap.cell)
-                foretold = tuning.foretold * (1 + 2 * submap.source.blur * submap.source.blur)
-                each.carried += (each.score + foretold) * min(spacings * tuning.carried, 1)
+                belied = match.belies(atlas.clutter)
+            # Beyond the mapped ground, a confirmed pose neither gains nor loses.
+            if distance < (1 if each is confirmed else 2):
+                blur = submap.source.blur
+                gain = each.score + tuning.foretold * (1 + 2 * blur * blur)
+                each.carried += gain * min(travel / submap.spacing * tuning.carried, 1)
                 each.score = match.score(tuning.weights)
-                kept.append(each)
-            if is_confirmed:
-                self.confirmed = distance < 2 and not match.belies(atlas.clutter)
-                self.held, self.leaving = self.held + spacings, distance > 1
-        self.hypotheses = kept
+            elif each is not confirmed or belied or distance > tuning.probation:
+                continue
+            if each is confirmed:
+                self.confirmed = not belied and each.odds > 1
+                self.held, self.leaving = self.held + travel / submap.spacing, distance > 1
+            kept.append(each)
+        self.hypotheses, self.confirmed = kept, self.confirmed and confirmed in kept
 
     def search(self, atlas: Atlas, view: View, anchor: Hypothesis | None, tuning: Tuning) -> None:
         """Look wherever the robot's own links do not already say that it is not."""
@@ -98,10 +106,10 @@ class Localiser:
                     kept.append((odds, each))
                     places.append(place)
         for (odds, each), (part, _) in zip(kept, places, strict=True):
-            # Two parts may hold the same ground, so one cannot rule the other out for ever.
+            # Two parts may hold the same ground, so a rival in another counts for less.
             total = 1.0
             for (rival, _), (its, _) in zip(kept, places, strict=True):
-                total += rival if its == part else min(rival, tuning.confirming_odds)
+                total += rival if its == part else math.sqrt(rival)
             each.probability = odds / total
         self.hypotheses = [each for _, each in kept]
         best, self.belief = self.best, 0.0
