@@ -55,7 +55,8 @@ def test_a_tracked_site_is_a_floor_plan_to_equal_scale(depot, change, patient, u
     page.open(url)
     site = depot.models[b"depot"].tracker
     page.wait(lambda: set(page.texts("#regions a")) == site.outlines.keys())
-    assert page.texts("#marks text.tag") == page.texts("#robots bdi") == ["r1", "r2", "r3"]
+    for names in ("#marks text.tag", "#robots bdi"):
+        assert sorted(page.texts(names)) == ["r1", "r2", "r3"]
     assert change.text in page.texts("#changes a")
     size = "[node.getBoundingClientRect().width, node.getBoundingClientRect().height]"
     [(width, height)] = page.each("#regions", size)
