@@ -1,5 +1,6 @@
 """The demo's feed: a small fleet in a building whose rooms are rebuilt one by one."""
 
+import math
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -36,7 +37,8 @@ def tour(
     if first < REBUILD_EVERY // 2:
         first = sys.maxsize
     robots = 4 if on_mishap else 3  # one of four stays unseen
-    rebuilds = range(first * robots // 3, sys.maxsize, REBUILD_EVERY * robots // 3)
+    start, step = (math.ceil(seen * robots / 3) for seen in (first, REBUILD_EVERY))
+    rebuilds = range(start, sys.maxsize, step)
     fleet = Fleet(robots=robots, people=_PEOPLE, change_at=rebuilds, seed=seed)
     scenes: Iterator[Scene] = fleet.with_truth()
     if on_mishap:
