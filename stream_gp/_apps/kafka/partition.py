@@ -161,7 +161,7 @@ class Partition:
             else:
                 self.digests[name] = digest(data)
         self.unsaved = {}
-        stored = self.digests, pipeline.nbytes, pipeline.limits
+        stored = self.digests, pipeline.nbytes, pipeline.limits, self._topics.events is not None
         manifest = Manifest(self.offset, source.id, source.partitions, LEARNER_VERSION, *stored)
         yield from self._store.write({MANIFEST: manifest})
         self.checksum, self.snapshot_offset, self.must_snapshot = 0, self.offset, False

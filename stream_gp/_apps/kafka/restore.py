@@ -60,6 +60,9 @@ def restore(
             extra={"partition": number, "learners": [manifest.learner, LEARNER_VERSION]},
         )
     partition.must_snapshot = upgraded or replayed or bool(stand_in)
+    if manifest.events != (topics.events is not None):
+        pipeline.restate()  # or a robot would leave a landmark that no reader saw it enter
+        partition.must_snapshot = True
     partition.unsaved = stand_in
     return partition
 

@@ -58,6 +58,7 @@ class Salvage:
         self._stored: dict[str, bytes] = {}  # the digests of the parts that need no rewriting
         progress, manifest = self._decode(PROGRESS, Progress), self._decode(MANIFEST, Manifest)
         self.stored_count = manifest.partitions if manifest else None
+        self._has_events = bool(manifest and manifest.events)
         snapshot_offset = manifest.offset if manifest else None
         if manifest and session.topics.input.has_replaced(manifest.topic_id):
             progress = snapshot_offset = None  # offsets of another topic mean nothing here
@@ -75,6 +76,8 @@ class Salvage:
         pipeline = Pipeline.restore(settings | self.models[key].parts)
         model = pipeline.export(key)
         assert model is not None
+        if not self._has_events:
+            pipeline.restate()  # no visit was published, so none is to be closed
         pipeline.listener = self._outbox.notices.append
         pipeline.reset(key)
         self._outbox.publish_notices(place_of(self.offset))
@@ -88,6 +91,7 @@ class Salvage:
         changed = [name for name in parts if self._stored.get(name) != digests[name]]
         topic_id, size = self._session.topics.input.id, sum(map(len, parts.values()))
         manifest = Manifest(self.offset, topic_id, partitions, LEARNER_VERSION, digests, size)
+        manifest.events = self._has_events
         blobs = {
             **dict.fromkeys(gone),
             **{PART + name: parts[name] for name in changed},

@@ -51,6 +51,7 @@ class Manifest(msgspec.Struct):
     digests: dict[str, bytes]  # of every part, changed or not
     nbytes: int = 0  # that the pipeline takes in memory
     ration: MemoryLimits = MemoryLimits()  # under which the records that follow are processed
+    events: bool = False  # whether the events of those records are published
 
 
 class Request(msgspec.Struct):

@@ -1,5 +1,6 @@
 """The events topic, and edits that pass through the input topic."""
 
+import itertools
 import json
 import os
 import urllib.error
@@ -12,6 +13,7 @@ from stream_gp._apps.kafka.client import Record, Topic, default_partition
 from stream_gp._apps.kafka.session import connect
 from stream_gp._engine import SiteEvent
 from tests.support.service import Reference, tracked_feed
+from tests.support.workers import until
 
 TOKEN = "a-token-for-the-tests"
 BAG = b'{"id": 1, "points": [[0, 1]], "label": "dock"}'
@@ -49,6 +51,24 @@ def test_a_reset_closes_the_visits_that_it_ends(site, which):
     published = site.events()
     assert published == reference.events and open_visits(published[b"site"]) == 0
     assert published[b"site"][-1]["cause"] == "reset"
+
+
+def test_a_visit_that_began_with_no_events_topic_is_announced_once_there_is_one(site):
+    _, records = until_a_robot_is_at_a_landmark()
+    site.create()
+    site.create(1, ".events", cleanup_policy="compact")
+    site.send(records)
+    site.drain(worker := site.serve())
+    worker.crash()
+    site.admin.delete_topics([f"{site.topic}.events"])
+    until(lambda: f"{site.topic}.events" not in site.admin.list_topics())
+    onward = itertools.islice(tracked_feed(robots=1), len(records), None)
+    for _ in range(2):
+        site.send(onward, 20)
+        site.drain(worker := site.serve())
+        worker.crash()
+    kinds = [event["event"] for event in site.events()[b"site"]]
+    assert kinds[:2] == ["placed", "entered"] and kinds.count("placed") == 1
 
 
 @pytest.mark.parametrize("has_events", [True, False])
