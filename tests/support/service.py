@@ -264,14 +264,13 @@ class Reference:
     def __init__(self, **model):
         self._notices = []
         self.start_afresh(**model)
-        self.forget_outputs()
+        self.predictions, self.events, self.rejections = (defaultdict(list) for _ in range(3))
 
     def start_afresh(self, **model):
-        self.pipeline = Pipeline(ModelSettings(**model))
-        self.pipeline.listener = self._notices.append
+        self.continue_from(Pipeline(ModelSettings(**model)))
 
-    def forget_outputs(self):
-        self.predictions, self.events, self.rejections = (defaultdict(list) for _ in range(3))
+    def continue_from(self, pipeline):
+        self.pipeline, pipeline.listener = pipeline, self._notices.append
 
     def process(self, records):
         for key, value in records:

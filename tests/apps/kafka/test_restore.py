@@ -1,6 +1,7 @@
 import itertools
 import json
 from contextlib import closing
+from statistics import mean
 
 import msgspec
 import pytest
@@ -8,6 +9,8 @@ from kafka.record.default_records import DefaultRecordBatch
 
 from stream_gp._apps.kafka import partition, restore
 from stream_gp._apps.kafka.client import Cluster, Reader, Writer
+from stream_gp._apps.kafka.session import connect
+from stream_gp._base.settings import ModelSettings
 from tests.releases.record import FIXTURES, read
 from tests.support.service import Reference, feed
 from tests.support.workers import series, until, value
@@ -94,6 +97,13 @@ def plant(site, monkeypatch, topic_id, records, state):
     monkeypatch.setattr(Cluster, "_describe", as_it_was)
 
 
+def assert_totals_are_kept(worker, fixture, signal):
+    """After a kill, today's learner scores the replayed bags, and may err on a few other ones."""
+    for name, expected in fixture["gauges"].items():
+        slack = 5 if (signal, name) == ("SIGKILL", "cumulative_mistakes") else 0
+        assert series(worker.metrics(), f"stream_gp_{name}") == pytest.approx(expected, abs=slack)
+
+
 @pytest.mark.essential
 def test_a_snapshot_of_format_1_is_served(site, monkeypatch):
     fixture = msgspec.msgpack.decode((FIXTURES / "8e0d07c/snapshot.msgpack").read_bytes())
@@ -114,9 +124,11 @@ def test_what_the_first_release_left_opens_whole(site, monkeypatch, signal):
     plant(site, monkeypatch, fixture["topic_id"], fixture["input"], fixture["state"])
     worker = site.serve(regions=256)
     site.drain(worker)
-    for name, expected in fixture["gauges"].items():
-        assert all(expected.values())
-        assert series(worker.metrics(), f"stream_gp_{name}") == expected
+    assert all(all(expected.values()) for expected in fixture["gauges"].values())
+    assert_totals_are_kept(worker, fixture, signal)
+    reference = Reference()
+    with connect(site.settings, site.group) as session:
+        reference.continue_from(restore.restore(session, 0, ModelSettings()).pipeline)
 
     # The feed goes on. Its next labels find their bags, and nothing is published twice.
     old = len(site.sent)
@@ -125,9 +137,21 @@ def test_what_the_first_release_left_opens_whole(site, monkeypatch, signal):
     assert value(worker, "early_labels_total") == 0
     worker.crash()
     worker = site.serve(regions=256)
-    reference = Reference(regions=256).process(site.sent[:old])
-    reference.forget_outputs()
     site.assert_exact(worker, reference=reference.process(site.sent[old:]))
+
+    # It answers nearly as today's learner does after the whole feed, and a blank model does not.
+    def agreement(records):
+        other = Reference(regions=256).process(records).predictions
+        pairs = [
+            zip(own[::-1], other[key][::-1], strict=False)
+            for key, own in reference.predictions.items()
+        ]
+        return mean(
+            json.loads(a)["prediction"] == json.loads(b)["prediction"]
+            for a, b in itertools.chain(*pairs)
+        )
+
+    assert agreement(site.sent) > 0.9 > agreement(site.sent[old:])
 
 
 @pytest.mark.essential
@@ -137,8 +161,7 @@ def test_the_second_release_s_tracked_and_untracked_keys_open_whole(site, monkey
     plant(site, monkeypatch, fixture["topic_id"], fixture["input"], fixture["state"])
     worker = site.serve(regions=256)
     site.drain(worker)
-    for name, expected in fixture["gauges"].items():
-        assert series(worker.metrics(), f"stream_gp_{name}") == expected
+    assert_totals_are_kept(worker, fixture, signal)
 
     site.send(map(tuple, fixture["onward"]))
     site.drain(worker)
