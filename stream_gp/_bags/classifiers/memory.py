@@ -71,6 +71,8 @@ class Memory:
     def bags(self, slots: Ints) -> tuple[Floats, Ints]:
         """The slots' points in one array, and where each bag starts."""
         starts = np.concatenate([[0], np.cumsum(self.metadata["size"][slots])])
+        if not len(slots):  # as for a tracked key, which should not wait for this to compile
+            return np.zeros((0, self.points.shape[2])), starts
         return _gather(self.points, np.ascontiguousarray(slots), starts), starts
 
     def extents(self, slots: Ints) -> Floats:

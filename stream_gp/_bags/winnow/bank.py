@@ -100,12 +100,13 @@ class Bank:
     def learn_bags(self, bits: Bits, labels: Ints, importance: Floats) -> Floats:
         """Returns each bag's probabilities from just before it was learned, as (bag, row)."""
         lessons = bits, np.ascontiguousarray(labels), np.ascontiguousarray(importance)
-        chances, bag = np.empty((len(bits), len(self.learners))), -1
-        while (
-            bag := kernels.teach_bags(self.weights, self.learners, *lessons, chances, bag + 1)
-        ) < len(bits):
+        chances, bag = np.empty((len(bits), len(self.learners))), 0
+        while True:
+            bag = kernels.teach_bags(self.weights, self.learners, *lessons, chances, bag)
+            if bag == len(bits):
+                return chances
             self.learn_miss(bits[bag], labels.item(bag), importance.item(bag))
-        return chances
+            bag += 1
 
     def learn_miss(self, bits: Bits, label: int, importance: float) -> None:
         """Learn a clear miss, which may show that the pattern has changed."""
@@ -159,10 +160,8 @@ class Bank:
         if move == START_ANEW:
             self._start_anew(row)
         else:
-            self.weights[row], self.learners[row] = (
-                self.shelf_weights[move],
-                self.shelf_learners[move],
-            )
+            self.weights[row] = self.shelf_weights[move]
+            self.learners[row] = self.shelf_learners[move]
             record["returned"], record["missed"], record["run_chance"] = True, 0.0, 1.0
         self._keep_on_shelf(slots[slots != move])
 

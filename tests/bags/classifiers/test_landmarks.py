@@ -160,3 +160,19 @@ def test_the_search_measures_a_shift(trained):
     length, _, gap, *_ = candidates["measures"][candidates["slot"] == slot][0]
     assert length == pytest.approx(0.1, abs=0.05)
     assert gap < 0.06
+
+
+def test_the_newest_extents_are_found_among_replaced_views(scans):
+    model = LandmarkClassifier(max_views=200)
+    mistakes(model, scans[:500])
+    memory = model._memory
+    bags = map(memory.bag, np.flatnonzero(memory.metadata["stamp"] >= 400))
+    expected = [[bag.min(axis=0), bag.max(axis=0)] for bag in bags]
+    np.testing.assert_equal(memory.extents_since(100), expected)
+
+
+def test_the_views_short_cut_gives_the_likeliest_label(trained, scans):
+    assert trained._mixer.trust == 0
+    for bag, _ in scans[1000:1100]:
+        chances = trained.predict_proba_one(bag)
+        assert trained.predict_one(bag) == max(chances, key=chances.get)

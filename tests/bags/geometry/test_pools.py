@@ -139,3 +139,15 @@ def test_a_frame_moves_when_outgrown_or_shrunk(low, high, moved):
 @pytest.mark.parametrize("x", [-10.0, -1.0, 0.0, 0.3, 10.0])
 def test_the_exponential_is_close(x):
     assert exp(x) == pytest.approx(math.exp(x), rel=1e-3)
+
+
+def test_bags_that_pass_the_quick_test_have_not_moved():
+    rng, old, outcomes = np.random.default_rng(0), np.array([[0.0, 0], [1, 1]]), set()
+    for _ in range(300):
+        points = rng.random((128, 3, 2)) * rng.uniform(0.05, 1.3) + rng.uniform(-0.3, 0.3)
+        extents = np.stack([points.min(axis=1), points.max(axis=1)], axis=1)
+        wide = (np.ptp(points, axis=1) > 0.2).sum(axis=0).min() > 32
+        stayed = frame.has_stayed(old, extents)
+        assert stayed == (wide and np.abs(points - 0.5).max() <= 0.75)
+        outcomes.add((stayed, frame.has_moved(old, frame.enclose(extents))))
+    assert outcomes == {(True, False), (False, False), (False, True)}

@@ -81,3 +81,24 @@ def test_the_choice_agrees_with_sorting(threshold):
         best = shares[1:].argmax() + 1
         leads = shares[best] / (shares[best] + np.delete(shares, best).max()) >= threshold
         assert experts.choose(shares, threshold)[0] == best * leads
+
+
+def test_the_move_after_a_clear_miss_agrees_with_trying_every_shelved_pattern():
+    rng, moves = np.random.default_rng(0), set()
+    for _ in range(300):
+        bank, shelf = Bank(RULES["margin"], 40, 2, 0), Bank(RULES["margin"], 40, 4, 0)
+        shelf.weights *= rng.uniform(0, 0.2, (4, 1, 1, 1)).astype(np.float32)
+        shelf.records["row"] = rng.integers(2, size=4)
+        matches, run_chance = rng.choice([5, 50]), rng.choice([1, 0.001])
+        bank.records["matches"], bank.records["run_chance"] = matches, run_chance
+        occupied, before = rng.random(40) < 0.3, bank.weights.copy()
+        sums = np.array([np.where(occupied, *shelf.by_region(s)[::-1]).sum() for s in range(4)])
+        sums[shelf.records["row"] != 1] = np.inf
+        expected = kernels.START_ANEW if matches == 50 and run_chance < 1 else kernels.STAY
+        expected = sums.argmin() if sums.min() < 1.5 else expected
+
+        arrays = bank.weights, bank.learners, shelf.weights, shelf.learners
+        assert kernels.learn_miss(*arrays, 1, pack_bits(occupied), 1.0) == expected
+        assert (bank.weights != before).any() == (expected == kernels.STAY)
+        moves.add(expected)
+    assert moves == set(range(-2, 4))
