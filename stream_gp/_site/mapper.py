@@ -96,7 +96,9 @@ class Mapper:
         adjacent = walk.paths[row, COST] < 3 * target.spacing
         if match.belies(atlas.clutter) or not (adjacent or match.is_firm):
             return False
-        self.refresh(into, submap, match.pose, target.difference(submap, submap.points, match.pose))
+        # What has come or gone is left for the next pass, which will report it.
+        found = target.difference(submap, submap.points, match.pose).only_unseen()
+        self.refresh(into, submap, match.pose, found)
         links = atlas.graph.nodes[slot].links
         self._forward(slot, into, match.pose)
         for other, (step, _) in sorted(links.items()):

@@ -69,10 +69,11 @@ def occupancy(state: SiteState) -> OccupancyMap:
         fill(_strokes(some, along, np.arange(0, 2 * cell, resolution / 2)), FREE)
     fill(_strokes(points, along, np.zeros(1)), OCCUPIED)
     drawn = OccupancyMap(cells, resolution, (float(low[0]), float(low[1]), 0.0))
-    if undone := [each for each in state.changes.kept.values() if each.status != "accepted"]:
-        come, gone = (np.concatenate([r.evidence[k] + r.at for r in undone]) for k in (2, 3))
-        return paint(drawn, gone, come, cell)
-    return drawn
+    edits = []
+    for record in state.changes.kept.values():
+        come, gone = (points + record.at for points in record.evidence[2:])
+        edits.append((come, gone) if record.status == "accepted" else (gone, come))
+    return paint(drawn, edits, cell)
 
 
 def outlines(tracker: Tracker, names: list[int], threshold: float) -> dict[int, Outline]:

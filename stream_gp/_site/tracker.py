@@ -6,6 +6,7 @@ import numpy as np
 
 from stream_gp._base.compiled import Floats
 from stream_gp._base.table import Table
+from stream_gp._site import rivals
 from stream_gp._site.landmarks.landmarks import Landmarks
 from stream_gp._site.localisation.evidence import Match, View
 from stream_gp._site.localisation.hypothesis import DRIFT, Hypothesis
@@ -55,7 +56,7 @@ class Tracker:
             self.unanchor(track)
             return None
         told = track.told is not None and not trajectory.misfit
-        if frame := step is not Step.MOVED and trajectory.odometer.move_on():
+        if frame := step is not Step.MOVED and trajectory.move_on():
             track.shift(frame)
         if told or (step is not Step.MOVED and (frame or self._is_due(track))):
             revisit = self._update(track)
@@ -91,7 +92,12 @@ class Tracker:
         track.unsearched += 1 if stretches < 0.1 else stretches
         track.updated_at = track.pose
         if track.told:
-            self._take_hint(track, view)
+            self._take_hint(track, view, track.told)
+        elsewhere = rivals.odds_of_a_carry(self.atlas, track, self.tuning)
+        if elsewhere > self.tuning.confirming_odds:
+            track.trajectory.start_again()
+            self._start_again(track, nearby=False)
+            return self._update(track)
         match = self._check_anchor(track, view, travel)
         self._localise(track, view, travel)
         track.updates += 1
@@ -99,27 +105,19 @@ class Tracker:
             track.trajectory.turn_over()
             self._start_again(track, nearby=False)
             return self._update(track)
-        return self._map(track, view, match)
+        return None if elsewhere > 1 else self._map(track, view, match)
 
     # Where it may be
 
-    def _take_hint(self, track: Track, view: View) -> None:
-        """A placed robot gives way only to another place that fits as well as its own."""
-        atlas, tuning, told, track.told = self.atlas, self.tuning, track.told, None
-        if not told or not (place := atlas.place_of(compose(told, inverse(track.pose)))):
-            return
-        slot, pose = place
-        hint, known = Hypothesis(atlas.number(slot), pose, tuning.hint_odds), self.placement(track)
-        if known and (own := known.nearest(atlas, track.pose)):
-            rival = Localiser()
-            rival.suggest(atlas, view, hint, tuning)
-            score = view.match(atlas.submaps[own[0]], own[1]).score(tuning.weights)
-            here = atlas.framed(own[0], compose(own[1], track.pose))
-            is_here = gap(here, told)[0] < atlas.submaps[slot].spacing and gap(here, told)[1] < 1
-            if is_here or not rival.best or rival.best.score < 0.8 * max(score, 0):
+    def _take_hint(self, track: Track, view: View, told: Pose) -> None:
+        atlas, known, track.told = self.atlas, self.placement(track), None
+        if place := atlas.place_of(compose(told, inverse(track.pose))):
+            hint = Hypothesis(atlas.number(place[0]), place[1], self.tuning.hint_odds)
+            if known and not rivals.hint_prevails(atlas, track, view, known, hint, self.tuning):
                 return
-            self.unanchor(track)
-        track.hint = hint
+            if known:
+                self.unanchor(track)
+            track.hint = hint
 
     def _check_anchor(self, track: Track, view: View, travel: float) -> Match | None:
         """Align the robot with the nearest submap of its own part."""
@@ -173,12 +171,10 @@ class Tracker:
             return False
         if track.trajectory.wheel_check.turned_alike or (best and best.odds > 1):
             return False
-        image, mirrored = view.mirrored(), Localiser()
-        mirrored.search(self.atlas, image, None, self.tuning)
-        mirrored.weigh(self.atlas, image, None, self.tuning)
         own = track.anchor and track.anchor.locate(self.atlas)
-        is_own = own and self.atlas.part(own[0]) in self.atlas.published
-        return not is_own and mirrored.confirmed
+        if own and self.atlas.part(own[0]) in self.atlas.published:
+            return False
+        return rivals.fits_as_mirror_image(self.atlas, view, self.tuning)
 
     def placement(self, track: Track) -> Hypothesis | None:
         """Its confirmed pose in the site's own part."""
@@ -210,7 +206,7 @@ class Tracker:
                 atlas.clutter += _CLUTTER_RATE * (min(match.clutter, 0.5) - atlas.clutter)
                 revisit = Revisit(slot, pose, view, submap.points, found)
             elif match:  # along a bare corridor it may have slid, and would move the doors
-                found = found._replace(appeared=found.appeared[:0], vanished=found.vanished & False)
+                found = found.only_unseen()
             self._mapper.refresh(slot, view.surfaces, pose, found)
         distance = gap(IDENTITY, compose(pose, track.pose))[0] / submap.spacing
         if distance > 0.9 and may_grow:

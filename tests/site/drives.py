@@ -2,12 +2,14 @@
 
 import math
 from functools import cache
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.maps import drawn_map
 from stream_gp import datasets
-from stream_gp._site.odometry.poses import pose_of
+from stream_gp._site.odometry.poses import between, compose, heading_of, pose_of
 from stream_gp._site.site import TrackedSite
 from stream_gp.datasets._building import cast
 from stream_gp.datasets._depot import sides
@@ -66,3 +68,50 @@ def pose(x, y, heading):
 
 def _ends(ranges, angles):
     return np.column_stack([ranges * np.cos(angles), ranges * np.sin(angles)])
+
+
+def restarted(shots, robot=None):
+    """The same drive by a robot whose odometry starts at zero, with no labels."""
+    origin = pose(*shots[0].odometry)
+    since = [between(origin, pose(*shot.odometry)) for shot in shots]
+    return [
+        shot._replace(robot=robot or shot.robot, odometry=(*at[:2], heading_of(at)), label=None)
+        for shot, at in zip(shots, since, strict=True)
+    ]
+
+
+@cache
+def solo(count=1500):
+    """One robot. In the first 700 scans it visits every room."""
+    return drive(1500, robots=1, rate=2)[:count]
+
+
+@cache
+def _toured():
+    site, _ = run(solo(700), delay=0)
+    site.drop_robot("r1")
+    return site.parts()
+
+
+def toured():
+    """A site that one labelled tour has taught, with no robot in it."""
+    return TrackedSite.restore(_toured())
+
+
+@cache
+def depot_map():
+    """The building's occupancy map, in the frame of the true poses."""
+    seen = [
+        SimpleNamespace(at=complex(*s.pose[:2]), heading=s.pose[2], points=s.points, max_range=20)
+        for s in solo(700)[::2]
+    ]
+    return drawn_map(seen)
+
+
+def miss(shot, said, origin=(0, 0, 0)):
+    """The error of an answer's position, in a site whose origin has this true pose."""
+    return math.dist(compose(pose(*origin), pose(*said.pose))[:2], shot.pose[:2])
+
+
+def atlas_of(site):
+    return site._state.tracker.atlas

@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_gp._base.compiled import Floats, Mask
 from stream_gp._base.floor import Outline
-from stream_gp._site.landmarks import marks, winnow
+from stream_gp._site.landmarks import majority, marks
 from stream_gp._site.landmarks.drawn import Drawn
 from stream_gp._site.landmarks.learner import MEASURE_EVERY, Claim, RegionLearner
 from stream_gp._site.landmarks.marks import BACKGROUND, NAME, Marks, with_mark
@@ -129,9 +129,9 @@ class Landmarks:
         here, held, claims, left = atlas.framed(slot, pose), self.drawn.held, {}, 1.0
         for chance, name, x, y, size in self.drawn.claims(atlas, here[0], here[1]):
             if held[name].contested:
-                examples = winnow.thin(nearby, float(name), 0.0, 0.0, size)
+                examples = majority.thin(nearby, float(name), 0.0, 0.0, size)
                 reach, rate = _OVERRULING
-                chance = winnow.refine(chance, examples, 0.0, 0.0, reach * size, rate)
+                chance = majority.refine(chance, examples, 0.0, 0.0, reach * size, rate)
             claims[name] = Claim(chance, name, *rotate(inverse(here), x, y), size)
             left -= chance
         for claim in learned:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_gp._base.compiled import Floats, Singles
-from stream_gp._site.landmarks import marks, winnow
+from stream_gp._site.landmarks import majority, marks
 from stream_gp._site.landmarks.regions import Family, scaled, unit_table
 
 _BETA = 0.3  # what a demotion multiplies a weight by
@@ -138,7 +138,7 @@ class RegionLearner:
         return far and marks.count_within(nearby, distance / 3) >= _RULED_OUT
 
     def _claim(self, nearby: Floats, x: float, y: float, name: float) -> Claim:
-        """Winnow's vote at the origin, among the regions that hold the positive at (x, y)."""
+        """The weighted vote at the origin, among the regions that hold the positive at (x, y)."""
         size = self.extents[int(name)].size
         chance, cx, cy = _vote(*self._train(nearby, x, y, name), -x, -y, size)
         return Claim(chance, int(name), x + cx, y + cy, size)
@@ -150,10 +150,10 @@ class RegionLearner:
         size = self.extents[int(name)].size
         unit = unit_table(_EMPTY, _LIKE_THE_OTHERS, _DISCS, _BOXES)
         table = scaled(unit, 1 + _LIKE_THE_OTHERS.regions, self.usual_size, size)
-        examples = winnow.thin(nearby, name, x, y, size)
+        examples = majority.thin(nearby, name, x, y, size)
         return (
             table,
-            winnow.weigh(table, winnow.train(table, examples, self._floor), _BETA, 0),
+            majority.weigh(table, majority.train(table, examples, self._floor), _BETA, 0),
             examples,
         )
 
@@ -161,13 +161,13 @@ class RegionLearner:
         """Move a landmark's size towards that of the regions that fit it: a Kalman update."""
         extent = self.extents[int(name)]
         table = scaled(unit_table(_EMPTY, _ANY_DISC, _ANY_BOX), 0, extent.size, extent.size)
-        examples = winnow.thin(nearby, name, x, y, extent.size)
+        examples = majority.thin(nearby, name, x, y, extent.size)
         # Positives alone never rule out a larger region, but many in a small one make it unlikely.
-        positives, span = winnow.positives(examples)
+        positives, span = majority.positives(examples)
         tightness = min(max(positives // _TIGHTEN - (len(examples) - positives), 0), _TIGHTEST)
-        demotions = winnow.train(table, examples, 2 * self._floor)
-        weights = winnow.weigh(table, demotions, _MEASURING_BETA, int(tightness))
-        size, variance = winnow.moments(table, weights)
+        demotions = majority.train(table, examples, 2 * self._floor)
+        weights = majority.weigh(table, demotions, _MEASURING_BETA, int(tightness))
+        size, variance = majority.moments(table, weights)
         doubt = variance / size / size + 0.002
         gain = extent.doubt / (extent.doubt + doubt) * min(1, _SHARP / doubt)
         geometric_mean = size / (1 + doubt / 2)
@@ -187,5 +187,5 @@ def _vote(
     table: Singles, weights: Floats, examples: Singles, x: float, y: float, size: float
 ) -> tuple[float, float, float]:
     """The chance that (x, y) is in the landmark, and the landmark's centre."""
-    chance, cx, cy = winnow.vote(table, weights, x, y)
-    return winnow.refine(chance, examples, x, y, _SPOT * size, _SPOT_RATE), cx, cy
+    chance, cx, cy = majority.vote(table, weights, x, y)
+    return majority.refine(chance, examples, x, y, _SPOT * size, _SPOT_RATE), cx, cy

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_gp._base.compiled import Floats, Ints, kernel
+from stream_gp._base.compiled import Floats, Ints, kernel, lean_kernel
 from stream_gp._base.table import Table
 from stream_gp._site.map.graph import Walk
 from stream_gp._site.odometry.poses import Pose, compose, transform
@@ -97,7 +97,7 @@ def gather(
     return found[:count]
 
 
-@kernel
+@lean_kernel
 def count_within(marks: Floats, radius: float) -> int:
     count = 0
     for k in range(len(marks)):
@@ -105,7 +105,7 @@ def count_within(marks: Floats, radius: float) -> int:
     return count
 
 
-@kernel
+@lean_kernel
 def strangeness(marks: Floats, size: float) -> float:
     """0 with a mark at the origin, a half with the nearest `size` off, and 1 with none."""
     familiar = 0.0
@@ -115,7 +115,7 @@ def strangeness(marks: Floats, size: float) -> float:
     return 1 - familiar
 
 
-@kernel
+@lean_kernel
 def _outvoted(marks: Floats, k: int, radius: float) -> bool:
     """Whether later labels round a mark say otherwise: it was noise, or the landmark has moved."""
     balance = 0
@@ -156,7 +156,7 @@ def nearest_of_each(marks: Floats, most: int, radius: float) -> Floats:
 _NEIGHBOUR = 0.3  # sizes within which one mark speaks of another's place
 
 
-@kernel
+@lean_kernel
 def follow_renaming(marks: Floats, old: float, new: float, size: float, enough: int) -> bool:
     """Two landmarks do not share a place. So if the newest labels amid the marks of `old` all say
     `new`, those marks take the new name. A neighbour's labels lie beside them, not amid them.

@@ -1,4 +1,4 @@
-"""The regions that Winnow chooses among. All hold the origin, where a positive label lies."""
+"""The regions that vote on a landmark. All hold the origin, where a positive label lies."""
 
 import functools
 import math
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream_gp._base.compiled import Singles, exp, kernel
-from stream_gp._site.landmarks.winnow import CX, CY, SIZE, UX, VY
+from stream_gp._site.landmarks.majority import CX, CY, SIZE, UX, VY
 from stream_gp._site.odometry.poses import pose_of
 
 

@@ -10,6 +10,7 @@ from stream_gp._base.compiled import Singles
 from stream_gp._site.map.submap import Submap
 from stream_gp._site.odometry import correlation
 from stream_gp._site.odometry.grid import SIDE
+from stream_gp._site.odometry.local_map import LocalMap
 from stream_gp._site.odometry.mapping import LIFETIME
 from stream_gp._site.odometry.matching import Surfaces, Tally
 from stream_gp._site.odometry.odometer import Odometer
@@ -104,6 +105,13 @@ class View:
         return cls(
             local, local.view(), local.view(LIFETIME - 2), odometer.pose, odometer.usual.conflict
         )
+
+    @classmethod
+    def of_scan(cls, odometer: Odometer, scan: Singles) -> Self:
+        """The robot's latest scan alone, in the frame of its local map."""
+        alone = LocalMap.empty(odometer.local.cell)
+        alone.insert(scan, odometer.pose)
+        return cls(alone, points := alone.view(), points, odometer.pose, odometer.usual.conflict)
 
     @classmethod
     def of_submap(cls, submap: Submap) -> Self:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_gp._base.compiled import Floats, Ints, Singles, kernel
+from stream_gp._base.compiled import Floats, Ints, Singles, kernel, lean_kernel
 from stream_gp._site.localisation.evidence import View
 from stream_gp._site.map.atlas import Atlas
 from stream_gp._site.odometry.correlation import WINDOW, correlate, correlate_at, sweep, turns
@@ -20,7 +20,7 @@ def search(atlas: Atlas, view: View, slots: Ints) -> list[tuple[int, Pose]]:
     voters = view.voters
     angles = sweep(voters, view.surfaces.cell)
     index = atlas.tables, atlas.directions, atlas.cells
-    rows = _correlate_all(voters, view.directions, angles, *index, slots)
+    rows = _correlate_all(voters, view.directions, angles, *index, slots, _TURNS, WINDOW)
     rows = rows[rows[:, 0] >= _LEAST_VOTE * len(voters)]
     best = np.argsort(-rows[:, 0], kind="stable")[: _ALIGNED + len(slots) // _ONE_MORE_EVERY]
     found = []
@@ -46,7 +46,7 @@ def _uncentred(pose: Pose, view: View) -> Pose:
     return compose(pose, (-view.pose[0], -view.pose[1], 1.0, 0.0))
 
 
-@kernel
+@lean_kernel
 def _merit(said: Bytes) -> int:
     total = 0
     for verdict in said:
@@ -63,14 +63,16 @@ def _correlate_all(
     directions: Singles,
     cells: Floats,
     slots: Ints,
+    most: int,
+    reach: int,
 ) -> Floats:
     """The two best turns in each submap, as rows of the score, the pose and the slot."""
     rows = np.zeros((2 * len(slots), 6))
     for k, slot in enumerate(slots):
-        tried = angles if len(angles) else turns(histogram, directions[slot], _TURNS)
+        tried = angles if len(angles) else turns(histogram, directions[slot], most)
         for angle in tried:
             guess = pose_of(0.0, 0.0, angle)
-            score, pose = correlate(voters, tables[slot], cells[slot], guess, WINDOW)
+            score, pose = correlate(voters, tables[slot], cells[slot], guess, reach)
             row = rows[2 * k + (rows[2 * k + 1, 0] < rows[2 * k, 0])]
             if score > row[0]:
                 row[0], row[5] = score, slot

@@ -3,6 +3,7 @@
 import math
 import zlib
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -46,15 +47,16 @@ class Chart:
         )
 
     def painted(self, appeared: Floats, vanished: Floats, cell: float) -> "Chart":
-        return Chart.of(paint(self.map, appeared, vanished, cell))
+        return Chart.of(paint(self.map, [(appeared, vanished)], cell))
 
 
-def paint(map: OccupancyMap, walls: Floats, gaps: Floats, cell: float) -> OccupancyMap:
-    """The map with new walls and gaps at these positions, which lie about a cell apart."""
+def paint(map: OccupancyMap, edits: list[tuple[Floats, Floats]], cell: float) -> OccupancyMap:
+    """The map with each edit's new walls and gaps, whose positions lie about a cell apart."""
     cells, frame = map.cells.copy(), inverse(pose_of(*map.origin))
     # A gap is cut wider than a wall is drawn, since the wall that was there may be fat.
-    for points, value, radius in ((gaps, FREE, 1.25 * cell), (walls, OCCUPIED, 0.6 * cell)):
-        reach = max(radius / map.resolution, 0.75)
+    strokes = (((gaps, FREE, 1.25), (walls, OCCUPIED, 0.6)) for walls, gaps in edits)
+    for points, value, radius in chain.from_iterable(strokes):
+        reach = max(radius * cell / map.resolution, 0.75)
         for x, y in points.tolist():
             u, v = (each / map.resolution for each in transform(frame, x, y))
             rows, columns = (

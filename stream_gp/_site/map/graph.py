@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_gp._base.compiled import Floats, Ints, kernel
+from stream_gp._base.compiled import Floats, Ints, kernel, lean_kernel
 from stream_gp._base.table import Table
 from stream_gp._site.odometry.poses import IDENTITY, Pose, compose, inverse
 
@@ -155,7 +155,7 @@ def shortest_paths(ends: Ints, links: Floats, start: int, most: int) -> tuple[In
     return slots[:count], paths[:count]
 
 
-@kernel
+@lean_kernel
 def nearest_row(paths: Floats, x: float, y: float) -> tuple[int, float]:
     """The row whose origin is nearest to (x, y), and how far that is."""
     best, least = 0, math.inf

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_gp._base.compiled import Singles, kernel
+from stream_gp._base.compiled import Singles, kernel, lean_kernel
 from stream_gp._base.floor import FREE, OCCUPIED, OccupancyMap
 from stream_gp._site.map.atlas import MAX_SUBMAPS, Atlas
 from stream_gp._site.map.submap import SPACING, STEADY, Source, Submap
@@ -82,7 +82,7 @@ def _tile(
                     atlas.link(slot, other, (du * _PITCH * cell, dv * _PITCH * cell, 1.0, 0.0))
 
 
-@kernel
+@lean_kernel
 def _at(pixels: Pixels, column: int, row: int) -> int:
     inside = 0 <= row < pixels.shape[0] and 0 <= column < pixels.shape[1]
     return int(np.int64(pixels[row, column])) if inside else -1
@@ -111,7 +111,7 @@ def _faces(pixels: Pixels, gap: int, depth: int) -> tuple[Bytes, int, int, int]:
     return faces, floor, count, fat
 
 
-@kernel
+@lean_kernel
 def _thickness(pixels: Pixels, column: int, row: int, way: int, most: int) -> int:
     du, dv = _WAYS[way]
     for depth in range(1, most):
@@ -151,7 +151,8 @@ def _surfaces(pixels: Pixels, faces: Bytes, scale: float, deepest: float) -> Sin
                     found, x, y = _post(pixels, column, row, int(scale / 2) + 1)
                     nx = ny = 0.0
                 if found:
-                    taken[v, u] |= 1 << way if nx or ny else 15
+                    for other, (du, dv) in enumerate(_WAYS):  # a diagonal wall faces two ways
+                        taken[v, u] |= (nx * du + ny * dv > 0.55 or not (nx or ny)) << other
                     if count == len(points):
                         points = np.concatenate((points, points))
                     points[count, 0], points[count, 1] = column + 0.5 + x, row + 0.5 + y
@@ -160,7 +161,7 @@ def _surfaces(pixels: Pixels, faces: Bytes, scale: float, deepest: float) -> Sin
     return points[:count].astype(np.float32)
 
 
-@kernel
+@lean_kernel
 def _wall(
     pixels: Pixels, faces: Bytes, column: int, row: int, way: int, scale: float, deepest: float
 ) -> tuple[bool, float, float, float, float]:
@@ -191,7 +192,7 @@ def _wall(
     return count >= max(0.75 * scale, 2) and abs(facing) > 0.7, across * nx, across * ny, nx, ny
 
 
-@kernel
+@lean_kernel
 def _post(pixels: Pixels, column: int, row: int, radius: int) -> tuple[bool, float, float]:
     """Whether a pixel is part of a small thing that stands alone, and that thing's offset."""
     count = sx = sy = 0.0

@@ -6,7 +6,7 @@ a kernel give the same bits on every machine, which a library's solver would not
 
 import numpy as np
 
-from stream_gp._base.compiled import Floats, Ints, kernel
+from stream_gp._base.compiled import Floats, Ints, kernel, lean_kernel
 from stream_gp._site.map.graph import COST, Graph
 from stream_gp._site.odometry.poses import Pose, between, compose, heading_of, pose_of, transform
 
@@ -28,7 +28,7 @@ def straighten(graph: Graph, part: int) -> None:
             graph.put(slot, node._replace(pose=tuple(poses[slot].tolist())))
 
 
-@kernel
+@lean_kernel
 def _row(values: Floats, k: int) -> Pose:
     return values[k, 0], values[k, 1], values[k, 2], values[k, 3]
 
@@ -52,7 +52,7 @@ def _straighten(poses: Floats, ends: Ints, links: Floats, loose: Ints) -> None:
                 poses[slot, 2], poses[slot, 3] = turned[2], turned[3]
 
 
-@kernel
+@lean_kernel
 def _error(start: Pose, link: Pose, end: Pose) -> tuple[float, float, float]:
     """How far a link's end lies from where it should. Both ends' headings count alike."""
     x, y = transform(start, link[0], link[1])

@@ -27,6 +27,9 @@ class Difference(NamedTuple):
     appeared: Singles
     vanished: Mask  # among the submap's own points
 
+    def only_unseen(self) -> "Difference":
+        return Difference(self.unseen, self.appeared[:0], np.zeros_like(self.vanished))
+
 
 class Source(NamedTuple):
     robot: str  # that first saw the place

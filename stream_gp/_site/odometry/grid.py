@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_gp._base.compiled import Singles, kernel
+from stream_gp._base.compiled import Singles, kernel, lean_kernel
 
 Bytes: TypeAlias = NDArray[np.uint8]
 Starts: TypeAlias = NDArray[np.uint16]
@@ -27,21 +27,21 @@ def cell_for(typical_range: float) -> float:
     return min(max(round(cell * 20) / 20, _FINEST), _COARSEST)
 
 
-@kernel
+@lean_kernel
 def cell_of(x: float, y: float, cell: float) -> int:
     """The index of a position in a flattened grid, or -1 beyond its edge."""
     column, row = x / cell + SIDE / 2, y / cell + SIDE / 2
     return int(row) * SIDE + int(column) if 0 <= column < SIDE and 0 <= row < SIDE else -1
 
 
-@kernel
+@lean_kernel
 def is_free(free: Bytes, x: float, y: float, cell: float) -> bool:
     """`free` has a bit for each cell, as `np.packbits` lays them out."""
     at = cell_of(x, y, cell)
     return at >= 0 and bool(free[at >> 3] & (128 >> (at & 7)))
 
 
-@kernel
+@lean_kernel
 def _bucket_of(x: float, y: float, cell: float) -> int:
     scale = 1 / (REACH * cell)
     column, row = x * scale + _BUCKETS / 2, y * scale + _BUCKETS / 2
@@ -71,7 +71,7 @@ def index(points: Singles, cell: float) -> tuple[Singles, Starts]:
     return ordered, starts
 
 
-@kernel
+@lean_kernel
 def nearest(points: Singles, starts: Starts, cell: float, query: Point) -> tuple[int, float, float]:
     """The nearest point within reach that faces as the query does, or -1; its squared distance;
     and the squared distance of the nearest point that faces any way. A post faces every way.

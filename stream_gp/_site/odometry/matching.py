@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_gp._base.compiled import Mask, Singles, kernel
+from stream_gp._base.compiled import Mask, Singles, kernel, lean_kernel
 from stream_gp._site.odometry.grid import (
     REACH,
     Bytes,
@@ -84,7 +84,7 @@ class Surfaces:
         return conflicts(points, pose, self.points, self.starts, self.free, self.cell, beside)
 
 
-@kernel
+@lean_kernel
 def placed(points: Singles, i: int, pose: Pose) -> Point:
     x, y = transform(pose, np.float64(points[i, 0]), np.float64(points[i, 1]))
     nx, ny = rotate(pose, np.float64(points[i, 2]), np.float64(points[i, 3]))
@@ -157,7 +157,7 @@ def align(
     return pose
 
 
-@kernel
+@lean_kernel
 def in_the_open(free: Bytes, cell: float, point: Point, depth: float) -> bool:
     """Whether beams passed both through a point and behind it. Those that graze a wall do not."""
     x, y, nx, ny = point

@@ -6,14 +6,14 @@ A pose holds its heading as a cosine and a sine, so that composing poses needs n
 import math
 from typing import TypeAlias
 
-from stream_gp._base.compiled import kernel
+from stream_gp._base.compiled import lean_kernel
 
 Pose: TypeAlias = tuple[float, float, float, float]  # x, y, cos, sin
 
 IDENTITY: Pose = (0.0, 0.0, 1.0, 0.0)
 
 
-@kernel
+@lean_kernel
 def pose_of(x: float, y: float, heading: float) -> Pose:
     angle = (heading - math.tau * float(math.floor(heading / math.tau + 0.5))) / 16
     square = angle * angle
@@ -24,7 +24,7 @@ def pose_of(x: float, y: float, heading: float) -> Pose:
     return x, y, cos, sin
 
 
-@kernel
+@lean_kernel
 def bearing(x: float, y: float) -> float:
     """The direction of (x, y) in turns, from 0 up to 1, within a hundredth of a degree."""
     ratio = min(abs(x), abs(y)) / max(abs(x), abs(y), 1e-300)
@@ -36,17 +36,17 @@ def bearing(x: float, y: float) -> float:
     return turns if turns < 1 else 0.0
 
 
-@kernel
+@lean_kernel
 def transform(pose: Pose, x: float, y: float) -> tuple[float, float]:
     return pose[0] + pose[2] * x - pose[3] * y, pose[1] + pose[3] * x + pose[2] * y
 
 
-@kernel
+@lean_kernel
 def rotate(pose: Pose, x: float, y: float) -> tuple[float, float]:
     return pose[2] * x - pose[3] * y, pose[3] * x + pose[2] * y
 
 
-@kernel
+@lean_kernel
 def compose(a: Pose, b: Pose) -> Pose:
     """Where `b`, given in the frame of `a`, lies in the frame that `a` is given in."""
     x, y = transform(a, b[0], b[1])
@@ -55,26 +55,26 @@ def compose(a: Pose, b: Pose) -> Pose:
     return x, y, cos * unit, sin * unit
 
 
-@kernel
+@lean_kernel
 def inverse(pose: Pose) -> Pose:
     x, y, cos, sin = pose
     return -cos * x - sin * y, sin * x - cos * y, cos, -sin
 
 
-@kernel
+@lean_kernel
 def between(a: Pose, b: Pose) -> Pose:
     """`b` in the frame of `a`."""
     return compose(inverse(a), b)
 
 
-@kernel
+@lean_kernel
 def gap(a: Pose, b: Pose) -> tuple[float, float]:
     """How far apart two poses are, in metres and in radians."""
     x, y, cos, sin = between(a, b)
     return math.sqrt(x * x + y * y), math.tau * bearing(cos, abs(sin))
 
 
-@kernel
+@lean_kernel
 def heading_of(pose: Pose) -> float:
     """In radians, from -pi to pi."""
     rough = math.tau * bearing(pose[2], abs(pose[3]))

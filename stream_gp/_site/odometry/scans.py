@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from stream_gp._base.compiled import Floats, Singles, kernel
+from stream_gp._base.compiled import Floats, Singles, kernel, lean_kernel
 from stream_gp._site.odometry.poses import bearing
 
 HITS, COLUMNS = 4, 5
@@ -44,7 +44,7 @@ def outline(points: Floats) -> Floats:
     return ring[:count]
 
 
-@kernel
+@lean_kernel
 def typical_range(ring: Floats) -> float:
     """The root of the mean squared range. It sets the scale of the map."""
     total = 0.0
@@ -74,7 +74,7 @@ def orient(ring: Floats, cell: float) -> Singles:
     return oriented[:count]
 
 
-@kernel
+@lean_kernel
 def _run(ring: Floats, i: int, support: float) -> tuple[int, int]:
     first = last = i
     while first > 0 and _apart(ring, i, first - 1) < support:
@@ -84,7 +84,7 @@ def _run(ring: Floats, i: int, support: float) -> tuple[int, int]:
     return first, last
 
 
-@kernel
+@lean_kernel
 def _is_post(ring: Floats, first: int, last: int, cell: float) -> bool:
     """A short run with room on both sides. A glimpse of a wall has something nearer beside it."""
     for end, beside in ((first, first - 1), (last, last + 1)):
@@ -96,13 +96,13 @@ def _is_post(ring: Floats, first: int, last: int, cell: float) -> bool:
     return True
 
 
-@kernel
+@lean_kernel
 def _apart(ring: Floats, i: int, j: int) -> float:
     dx, dy = ring[i, 0] - ring[j, 0], ring[i, 1] - ring[j, 1]
     return math.sqrt(dx * dx + dy * dy)
 
 
-@kernel
+@lean_kernel
 def _normal(ring: Floats, i: int, first: int, last: int, support: float) -> tuple[float, float]:
     if _apart(ring, first, last) > support / 3:
         return _across(ring, first, last)
@@ -115,7 +115,7 @@ def _normal(ring: Floats, i: int, first: int, last: int, support: float) -> tupl
     return ring[i, 0] / ring[i, 2], ring[i, 1] / ring[i, 2]
 
 
-@kernel
+@lean_kernel
 def _across(ring: Floats, first: int, last: int) -> tuple[float, float]:
     """The direction in which a run of points spreads least."""
     sx = sy = xx = xy = yy = 0.0
@@ -126,7 +126,7 @@ def _across(ring: Floats, first: int, last: int) -> tuple[float, float]:
     return least_axis(xx - sx * sx / count, xy - sx * sy / count, yy - sy * sy / count)
 
 
-@kernel
+@lean_kernel
 def least_axis(xx: float, xy: float, yy: float) -> tuple[float, float]:
     """The eigenvector of a scatter matrix with the smaller eigenvalue."""
     half = (xx - yy) / 2

@@ -9,6 +9,7 @@ from stream_gp._base.compiled import Floats, Singles
 from stream_gp._site.odometry.grid import cell_for
 from stream_gp._site.odometry.health import MirrorCheck, NameCheck, ScannerCheck, WheelCheck
 from stream_gp._site.odometry.local_map import Fit, LocalMap
+from stream_gp._site.odometry.mapping import LIFETIME
 from stream_gp._site.odometry.odometer import FEW, Odometer
 from stream_gp._site.odometry.poses import IDENTITY, Pose, between, compose, gap
 from stream_gp._site.odometry.scans import COLUMNS, orient, outline, typical_range
@@ -16,6 +17,7 @@ from stream_gp._site.types import Fault
 
 MIRROR = np.array([1, -1, 1, -1, 1], np.float32)
 
+_JARRING = 0.02  # the share of a scan in free space, beyond the usual, that may mean a carry
 _ZERO = 0.02  # metres and radians within which odometry has started again
 
 
@@ -32,6 +34,7 @@ class Trajectory:
     wheels: Pose | None = None  # their last reading
     scan: Singles = field(default_factory=lambda: np.empty((0, COLUMNS), np.float32))
     misfit: bool = False  # the last scan fitted nowhere, so its pose is only a guess
+    jolt: int = 0  # stretches for which a scan that jarred with the local map is still in it
     ended_at: Pose = IDENTITY  # where the last trajectory did, in its own local map
     scanner: ScannerCheck = field(default_factory=ScannerCheck)
     wheel_check: WheelCheck = field(default_factory=WheelCheck)
@@ -82,7 +85,8 @@ class Trajectory:
             return Step.MOVED
         if fit is None:
             return self._lose_sight(ring, before, None if leapt and believed else step)
-        self.misfit = False
+        jarred = not odometer.is_good(fit) and fit.conflict > odometer.usual.conflict + _JARRING
+        self.jolt, self.misfit = LIFETIME if jarred or self.misfit else self.jolt, False
         odometer.follow(fit)
         if reported:
             self.wheel_check.compare(reported, odometer.motion, cell)
@@ -93,8 +97,18 @@ class Trajectory:
     def turn_over(self) -> Step:
         """Read the scans as their mirror images from now on, or no longer, and start again."""
         self.mirror, self.wheel_check = MirrorCheck(not self.mirror.flipped), WheelCheck()
-        x, y = self.scan[:, 0].astype(float), -self.scan[:, 1].astype(float)
-        return self._restart(outline(np.column_stack([x, y])), Step.BROKE)
+        self.scan = self.scan * MIRROR
+        return self.start_again()
+
+    def start_again(self) -> Step:
+        """Begin a new trajectory with the latest scan."""
+        return self._restart(outline(self.scan[:, :2].astype(float)), Step.BROKE)
+
+    def move_on(self) -> Pose | None:
+        """After each stretch, recentre the local map. Returns its new frame, in the old one."""
+        if frame := self.odometer.move_on():
+            self.jolt = max(self.jolt - 1, 0)
+        return frame
 
     def _has_leapt(self, reported: Pose | None, wheels: Pose | None) -> bool:
         if reported is None or wheels is None:
@@ -141,7 +155,7 @@ class Trajectory:
         usual.range = usual.range or typical_range(ring)
         self.odometer = Odometer(LocalMap.empty(cell_for(usual.range)), usual)
         self.scan, self.misfit = orient(ring, self.odometer.local.cell), False
-        self.mirror.signs = 0
+        self.mirror.signs = self.jolt = 0
         self._keep(ring)
         return step
 

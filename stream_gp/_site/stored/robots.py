@@ -38,6 +38,7 @@ def store_track(track: Track) -> sites.Robot:
         wheels=run.wheels,
         scan=run.scan,
         misfit=run.misfit,
+        jolt=run.jolt,
         health=sites.Health(*(astuple(check) for check in checks)),
         hypotheses=[sites.Hypothesis(*astuple(each)) for each in localiser.hypotheses],
         confirmation=(localiser.belief, localiser.confirmed, localiser.held, localiser.leaving),
@@ -74,7 +75,8 @@ def _trajectory(stored: sites.Robot) -> Trajectory:
     points, ages = rows(own.points, np.float32, COLUMNS + 1), inflated(own.ages, SIDE * SIDE)
     local, usual = LocalMap(points, ages, cell(own.cell)), MotionStats(*own.usual)
     odometer = Odometer(local, usual, own.pose, own.motion, own.kept_at, own.idle)
-    run = Trajectory(odometer, stored.wheels, rows(stored.scan, np.float32, COLUMNS), stored.misfit)
+    scan = rows(stored.scan, np.float32, COLUMNS)
+    run = Trajectory(odometer, stored.wheels, scan, stored.misfit, stored.jolt)
     if health := stored.health:
         run.scanner, run.wheel_check = ScannerCheck(*health.scanner), WheelCheck(*health.wheels)
         run.mirror, run.name = MirrorCheck(*health.mirror), NameCheck(*health.name)

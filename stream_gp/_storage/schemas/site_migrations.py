@@ -53,6 +53,7 @@ def robot(old: Tree) -> Tree:
         "odometer": old | {"points": points, "ages": old["free"], "usual": usual},
         "scan": np.empty((0, 5), np.float32),
         "misfit": old["coasting"],
+        "jolt": 0,
         "health": None,
         "hypotheses": [],
         "confirmation": (0.0, False, 0.0, False),

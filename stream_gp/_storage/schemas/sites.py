@@ -117,6 +117,7 @@ class Robot(Struct):
     wheels: Pose | None
     scan: Array
     misfit: bool
+    jolt: int
     health: Health | None
     hypotheses: list[Hypothesis]
     confirmation: tuple[float, bool, float, bool]  # belief, confirmed, held, leaving

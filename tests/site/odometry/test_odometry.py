@@ -1,16 +1,14 @@
-"""The tracker's kernels, each beside a slow and obvious version of itself."""
+"""The kernels of scans and local maps, each beside a slow and obvious version of itself."""
 
 import cmath
 import math
 
 import numpy as np
 import pytest
-from scipy.sparse.csgraph import dijkstra
 
-from stream_gp._site.localisation import signatures
-from stream_gp._site.map.graph import COST, Graph, shortest_link
-from stream_gp._site.odometry import grid, mapping, matching, poses, scans, search
+from stream_gp._site.odometry import correlation, grid, mapping, matching, poses, scans
 from stream_gp._site.odometry.grid import SIDE
+from stream_gp._site.odometry.matching import Surfaces
 from tests.site.drives import pose, scan_of_room
 
 CELL = 0.2
@@ -43,22 +41,25 @@ def somewhere(random):
 
 
 def oriented(at):
-    heading = math.atan2(at[3], at[2])
-    return scans.orient(scans.outline(scan_of_room(at[0], at[1], heading)), CELL)
+    """A scan of the room, and of a post that stands in it."""
+    scan = scans.orient(scans.outline(scan_of_room(at[0], at[1], poses.heading_of(at))), CELL)
+    return np.vstack([scan, matching.moved(np.float32([[-3, 1, 0, 0, 1]]), poses.inverse(at))])
 
 
 @pytest.fixture
 def seen(random):
-    """A map of the room from one pose, and a scan from another with its pose."""
+    """A map from one pose, with its free cells; and a scan from another, with its pose."""
     first, second = somewhere(random), somewhere(random)
     scan = oriented(first)
-    return mapping.moved(scan, first), mapping.trace(scan, first, CELL), oriented(second), second
+    points = grid.index(matching.moved(scan, first), CELL)[0]
+    return points, mapping.trace(scan, first, CELL), oriented(second), second
 
 
 def test_poses(random):
     for heading in random.uniform(-50, 50, 100):
         turn = cmath.exp(1j * heading)
         assert complex(*pose(0, 0, heading)[2:]) == pytest.approx(turn, abs=1e-10)
+        assert poses.heading_of(pose(0, 0, heading)) == pytest.approx(cmath.phase(turn), abs=1e-9)
         turns = poses.bearing(3 * turn.real, 3 * turn.imag)
         assert 0 <= turns < 1
         assert cmath.exp(1j * math.tau * turns) == pytest.approx(turn, abs=2e-4)
@@ -100,62 +101,78 @@ def test_a_normal_is_the_least_axis_of_the_neighbours_and_faces_the_sensor(rando
             assert abs(dot(normal, axis)) == pytest.approx(1, abs=1e-5)
 
 
-def test_far_apart_points_are_a_wall_only_if_they_line_up():
+def test_far_apart_points_are_a_wall_if_they_line_up_and_posts_if_they_stand_clear():
     wall = scans.orient(scans.outline(np.array([[x, 1.0] for x in (8, 9, 10.5, 12)])), CELL)
-    assert numbers(wall[:, 2:]) == pytest.approx([-1j] * 4)
-    posts = scans.orient(scans.outline(np.array([[8.0, 0], [3, 4], [0, 9]])), CELL)
-    assert numbers(posts[:, 2:]) == pytest.approx([-1, -0.6 - 0.8j, -1j])
+    assert numbers(wall[:3, 2:]) == pytest.approx([-1j] * 3)
+    trees = np.array([[8.0, 0], [8, 0.2], [3, 4], [0, 9]])
+    posts = scans.orient(scans.outline(trees), CELL)
+    assert posts[:, :4] == pytest.approx(np.array([[8, 0.1, 0, 0], [3, 4, 0, 0], [0, 9, 0, 0]]))
 
 
 def slow_nearest(target, position, normal):
     """The row of the nearest like-facing point in reach, its distance, and that of any point."""
     distances, reach = abs(numbers(target) - position), grid.REACH * CELL
-    alike = np.where(dot(numbers(target[:, 2:]), normal) > 0.7, distances, np.inf)
+    normals = numbers(target[:, 2:])
+    alike = np.where((dot(normals, normal) > 0.7) | (normals * normal == 0), distances, np.inf)
     row = alike.argmin() if alike.min() < reach else -1
     return row, min(alike.min(), reach), min(distances.min(), reach)
 
 
 def slow_in_the_open(free, position, normal):
-    return free[cells(np.array([position, position - 1.4 * CELL * normal]))].all()
+    return free[cells(np.array([position, position - 1.5 * CELL * normal]))].all()
 
 
 def test_nearest(seen):
     target, _, scan, at = seen
+    ordered, starts = grid.index(target[::-1].copy(), CELL)
+    assert sorted(ordered.tolist()) == sorted(target.tolist())
     for position, normal in zip(*placed(scan, (at[0] + 0.3, *at[1:])), strict=True):
         query = position.real, position.imag, normal.real, normal.imag
-        row, alike, anyhow = grid.nearest(target, *grid.index(target, CELL), CELL, query)
-        slow = slow_nearest(target, position, normal)
-        assert (row, alike**0.5, anyhow**0.5) == pytest.approx(slow)
+        row, alike, anyhow = grid.nearest(ordered, starts, CELL, query)
+        slow = slow_nearest(ordered, position, normal)
+        assert (row, alike**0.5, anyhow**0.5) == pytest.approx(slow, abs=1e-5)
         assert grid.cell_of(*query[:2], CELL) == cells(position)
     assert grid.cell_of(15.0, 0.0, CELL) == grid.cell_of(np.nan, 0.0, CELL) == -1
 
 
-def test_verdicts_and_their_tally(seen):
+def test_verdicts_and_their_tally(seen, random):
     target, free, scan, at = seen
-    expected, offsets = [], (0.0, 0.2, 0.9, -0.9)
-    wrong = [(at[0] + offset, *at[1:]) for offset in offsets]
-    points = np.vstack([mapping.moved(scan, each) for each in wrong])
+    expected, offsets = [], (0.0, 0.09, 0.2, 0.9, -0.9, 40)
+    points = np.vstack([matching.moved(scan, (at[0] + offset, *at[1:])) for offset in offsets])
+    points[:, scans.HITS] = random.integers(1, 3, len(points))
     for position, normal in zip(*placed(points, poses.IDENTITY), strict=True):
         row, alike, anyhow = slow_nearest(target, position, normal)
-        across = dot(complex(*target[row, :2]) - position, complex(*target[row, 2:]))
-        if anyhow >= 1.5 * CELL:
+        facing = complex(*target[row, 2:4]) or normal
+        across = (
+            abs(dot(complex(*target[row, :2]) - position, facing)) if facing else alike / 2**0.5
+        )
+        if position.real > CELL * SIDE / 2:
+            expected.append(matching.BEYOND)
+        elif anyhow >= 1.5 * CELL:
             is_open = slow_in_the_open(free, position, normal)
             expected.append(matching.CONFLICTS if is_open else matching.UNSEEN)
+        elif alike >= 1.5 * CELL or across >= 0.6 * CELL:
+            expected.append(matching.NEAR)
         else:
-            agrees = alike < 1.5 * CELL and abs(across) < 0.6 * CELL
-            expected.append(matching.AGREES if agrees else matching.NEAR)
-    said = matching.verdicts(points, poses.IDENTITY, target, free, CELL)
-    assert said.tolist() == expected
-    assert len(set(expected)) == 4
-    is_open = [
-        slow_in_the_open(free, *p) for p in zip(*placed(points, poses.IDENTITY), strict=True)
-    ]
-    assert matching.open_to_view(points, free, CELL).tolist() == is_open
+            expected.append(matching.AGREES if across < 0.3 * CELL else matching.ROUGH)
+    surfaces, said = Surfaces(target, np.packbits(free), CELL), np.array(expected)
+    assert surfaces.verdicts(points, poses.IDENTITY).tolist() == expected
+    assert len(set(expected)) == 6
+    conflicts = said == matching.CONFLICTS
+    assert surfaces.conflicts(points, poses.IDENTITY, CELL).tolist() == conflicts.tolist()
 
-    normals, firm = points[said == matching.AGREES, 2:].astype(float), 3 * len(scan)
-    counts = len(normals), expected[:firm].count(matching.CONFLICTS), expected.count(matching.NEAR)
-    least = np.linalg.eigvalsh(normals.T @ normals)[0]
-    assert matching.tally(points, said, firm) == pytest.approx((*counts, least))
+    normals = points[np.isin(said, [matching.AGREES, matching.ROUGH]), 2:4].astype(float)
+    posts, tally = (~normals.any(axis=1)).sum(), surfaces.tally(points, poses.IDENTITY)
+    assert tally[:7] == (
+        expected.count(matching.UNSEEN),
+        len(normals),
+        conflicts.sum(),
+        expected.count(matching.NEAR),
+        (conflicts & (points[:, scans.HITS] > 1)).sum(),
+        posts,
+        expected.count(matching.ROUGH),
+    )
+    assert tally.support == pytest.approx(np.linalg.eigvalsh(normals.T @ normals)[0] + posts)
 
 
 def test_align_ends_where_plain_least_squares_does(seen):
@@ -174,16 +191,23 @@ def test_align_ends_where_plain_least_squares_does(seen):
                 residuals.append(weight * residual)
         dx, dy, angle = np.linalg.lstsq(rows, residuals)[0]
         origin, turn = origin + complex(dx, dy), turn * cmath.exp(1j * angle)
-    found = matching.align(scan, target, CELL, guess, 0.01, 1)
+    found = Surfaces(target, np.zeros(0, np.uint8), CELL).align(scan, guess, 0.01, 1000)
     assert rigid(found) == pytest.approx((origin, turn), abs=0.02)
     assert rigid(found) == pytest.approx(rigid(at), abs=0.03)
+
+
+def test_posts_alone_fix_a_pose(random):
+    posts, at = np.zeros((12, 5), np.float32), pose(0.2, -0.15, 0.02)
+    posts[:, :2] = random.uniform(-10, 10, (12, 2))
+    trees = Surfaces(matching.moved(posts, at), np.zeros(0, np.uint8), CELL)
+    assert trees.align(posts, poses.IDENTITY, 0.01, 100) == pytest.approx(at, abs=0.01)
 
 
 def slow_trace(scan, at):
     passed, (ends, normals) = np.zeros(SIDE * SIDE, np.uint8), placed(scan, at)
     for beam, normal in zip(ends - rigid(at)[0], normals, strict=True):
         steps = max(abs(beam.real), abs(beam.imag)) / CELL
-        share = max(1 - 1.2 * CELL / abs(dot(beam, normal)), 0)
+        share = max(1 - 1.2 * CELL / abs(dot(beam, normal) if normal else beam), 0)
         passed[cells(rigid(at)[0] + beam * np.arange(int(share * steps) + 1) / steps)] = 1
     passed[cells(ends)] = 0
     return passed
@@ -191,15 +215,15 @@ def slow_trace(scan, at):
 
 def test_insert(seen, random):
     points, free, scan, at = seen
-    ghosts = np.float32([[at[0] + at[2] * k, at[1] + at[3] * k, 1, 0] for k in (0.5, 0.8, 1.1)])
-    points = np.vstack([points, ghosts])
-    counts = np.column_stack([random.integers(1, 7, len(points)), [3] * len(points)]).astype("u1")
+    ghosts = [[at[0] + at[2] * k, at[1] + at[3] * k, 1, 0, 1] for k in (0.5, 0.8, 1.1)]
+    points = np.float32(np.insert(np.vstack([points, ghosts]), 5, 3, axis=1))
+    points[:, scans.HITS] = random.integers(1, 7, len(points))
+    points, starts = grid.index(points, CELL)
     passed = slow_trace(scan, at)
     assert mapping.trace(scan, at, CELL).tolist() == passed.tolist()
     through = passed[cells(numbers(points))] > 0
     assert through.sum() >= 3
-    settled = (through & (counts[:, 0] >= 2)).sum()
-    assert mapping.seen_through(points, counts, CELL, scan, at) == settled
+    assert mapping.seen_through(points, CELL, scan, at) == (through & (points[:, 4] >= 2)).sum()
 
     expected, seen_as = [], {}
     for position, normal in zip(*placed(scan, at), strict=True):
@@ -209,23 +233,30 @@ def test_insert(seen, random):
         else:
             expected.append((position, normal, 1, mapping.LIFETIME))
     for j, (old, facing) in enumerate(zip(*placed(points, poses.IDENTITY), strict=True)):
-        hits = int(counts[j, 0])
+        hits = int(points[j, scans.HITS])
         if j in seen_as:
-            mean = hits * facing + seen_as[j][1]
-            shifted = old + facing * dot(seen_as[j][0] - old, facing) / (hits + 1)
-            expected.append((shifted, mean / abs(mean), min(hits + 1, 6), mapping.LIFETIME))
+            step, mean = (seen_as[j][0] - old) / (hits + 1), hits * facing + seen_as[j][1]
+            if facing:
+                step, mean = facing * dot(step, facing), mean / abs(mean)
+            mean = mean if facing or hits == 1 else 0
+            expected.append((old + step, mean, min(hits + 1, 6), mapping.LIFETIME))
         elif hits > 2 * through[j]:
             expected.append((old, facing, hits - 2 * through[j], 3))
-    now_free = free.copy()
-    merged, tallies = mapping.insert(points, counts, now_free, CELL, scan, at)
-    found = np.column_stack([numbers(merged), numbers(merged[:, 2:]), tallies])
+    ages = free.copy()
+    merged = mapping.insert(points, starts, ages, CELL, scan, at)
+    found = np.column_stack([numbers(merged), numbers(merged[:, 2:]), merged[:, 4:]])
     assert found == pytest.approx(np.array(expected), abs=1e-5)
-    assert now_free.tolist() == np.maximum(free, passed * mapping.LIFETIME).tolist()
+    assert ages.tolist() == np.maximum(free, passed * mapping.LIFETIME).tolist()
+
+    everywhere = np.ones(SIDE * SIDE, np.uint8)
+    lasting = merged[(merged[:, 4] > 1) & (merged[:, 5] >= 4), :5]
+    assert mapping.settled(merged, np.packbits(everywhere), CELL, 4).tolist() == lasting.tolist()
+    assert len(mapping.settled(merged, np.packbits(0 * everywhere), CELL, 0)) == len(merged)
 
 
 def test_a_map_is_moved_to_another_frame(seen):
     points, free, _, at = seen
-    moved = mapping.moved(points, at)
+    moved = matching.moved(points, at)
     assert np.array(placed(moved, poses.IDENTITY)) == pytest.approx(
         np.array(placed(points, at)), abs=1e-5
     )
@@ -240,89 +271,49 @@ def sectors(normals, count):
 
 def test_directions_turns_and_the_sample(seen):
     target, _, scan, at = seen
-    bins, facing = np.arange(search.DIRECTIONS), sectors(numbers(scan[:, 2:]), search.DIRECTIONS)
-    apart = abs((facing[:, None] - bins + 36) % 72 - 36)
-    histogram = search.directions(scan)
+    bins, facing = np.arange(72), sectors(numbers(scan[:, 2:]), 72)
+    apart = abs((facing[:-1, None] - bins + 36) % 72 - 36)  # the last is a post
+    histogram = correlation.directions(scan)
     assert histogram**2 == pytest.approx(np.maximum(1 - apart, 0).sum(axis=0), abs=1e-4)
 
-    theirs = search.directions(target)
+    theirs = correlation.directions(target)
     fits = np.array([histogram @ np.roll(theirs, -shift) for shift in bins])
     peaks = bins[(fits > np.roll(fits, 1)) & (fits >= np.roll(fits, -1))]
-    angles = search.turns(histogram, theirs, 4)
+    angles = correlation.turns(histogram, theirs, 4)
     assert angles * 72 / math.tau == pytest.approx(peaks[np.argsort(-fits[peaks])][:4], abs=0.51)
     assert min(poses.gap(pose(*at[:2], angle), at)[1] for angle in angles) < 0.04
 
     weights = 1 / (1 + histogram[np.round(facing).astype(int) % 72].astype(float))
-    chosen = []
-    for row, due in enumerate(0.5 + np.cumsum(weights) * search.SAMPLE / weights.sum()):
+    weights[-1], chosen = 0.5, []
+    for row, due in enumerate(0.5 + np.cumsum(weights) * 48 / weights.sum()):
         chosen += [row] if due >= len(chosen) + 1 else []
-    assert search.sample(scan, histogram).tolist() == scan[chosen].tolist()
+    assert correlation.sample(scan, histogram, 48).tolist() == scan[chosen].tolist()
 
 
 def test_correlation_scores_each_shift_as_a_loop_would(seen):
     target, free, scan, at = seen
-    voters, coarse = search.sample(scan, search.directions(scan)), 2 * CELL
-    blocks = free.reshape(SIDE // 2, 2, SIDE // 2, 2).min(axis=(1, 3))
-    table = np.repeat(np.pad(-2 * blocks.astype(int), search.WINDOW)[None], 8, axis=0)
-    middle = table.shape[1] / 2
-    for point, sector in zip(numbers(target), sectors(numbers(target[:, 2:]), 8), strict=True):
-        column, row = (
-            int(point.real / coarse + middle - 0.5),
-            int(point.imag / coarse + middle - 0.5),
-        )
-        for layer in (math.floor(sector - 0.5), math.floor(sector + 0.5)):
-            table[layer % 8, row : row + 2, column : column + 2] = 2
-    fast = search.score_table(target, free, CELL)
-    assert fast.tolist() == table.ravel().tolist()
+    voters, coarse = correlation.sample(scan, correlation.directions(scan), 48), 2 * CELL
+    is_free = np.pad(free.reshape(SIDE // 2, 2, SIDE // 2, 2).min(axis=(1, 3)), 8)
+    faces, middle = np.zeros((*is_free.shape, 7), bool), len(is_free) / 2
+    for point, normal in zip(*placed(target, poses.IDENTITY), strict=True):
+        column, row = (int(axis / coarse + middle - 0.5) for axis in (point.real, point.imag))
+        first = math.floor(sectors([normal], 7)[0] - 0.5)
+        for sector in (first, first + 1) if normal else range(7):
+            faces[row : row + 2, column : column + 2, sector % 7] = True
 
     def score(x, y):
-        ends, normals = placed(voters, (x, y, *at[2:]))
-        rows, columns = ((axis / coarse + middle).astype(int) for axis in (ends.imag, ends.real))
-        return table[sectors(normals, 8).astype(int), rows, columns].sum()
+        total = 0
+        for end, normal in zip(*placed(voters, (x, y, *at[2:])), strict=True):
+            cell = int(end.imag / coarse + middle), int(end.real / coarse + middle)
+            if faces[cell].any():
+                total += faces[cell][int(sectors([normal], 7)[0])] if normal else 1
+            else:
+                total -= int(is_free[cell])
+        return total
 
-    heading, shifts = math.atan2(at[3], at[2]), np.arange(-6, 7) * coarse
-    [(best, found)] = search.locate(voters, np.array([heading]), fast, CELL, (1.01, -0.51), 2.1)
-    assert (
-        best == score(*found[:2]) == max(score(1.01 + x, y - 0.51) for x in shifts for y in shifts)
-    )
-    assert poses.gap(found, at)[0] < 1.5 * coarse
-
-
-def test_signatures(seen, random):
-    target = seen[0].copy()
-    facing = np.exp(1j * random.uniform(0, 7, len(target)))  # square walls lie on the bins' edges
-    target[:, 2], target[:, 3] = facing.real, facing.imag
-    histogram, counts = search.directions(target), np.zeros((16, 4, 4))
-
-    def quadrant(turned):
-        return 2 * (turned.real + turned.imag > 0) + (turned.real - turned.imag > 0)
-
-    pairs = list(zip(*placed(search.sample(target, histogram), poses.IDENTITY), strict=True))
-    for a, facing in pairs:
-        for b, other in pairs:
-            if a != b and (ring := int(4 * abs(b - a) ** 0.5)) < 16:
-                counts[ring, quadrant(other / facing), quadrant((b - a) / facing)] += 1
-    found = signatures.signature(target, histogram)
-    assert found == pytest.approx(np.sqrt(counts / counts.sum()).ravel(), abs=1e-6)
-    others = random.random((5, signatures.SIGNATURE), np.float32)
-    assert signatures.likeness(others, found) == pytest.approx(others @ found, rel=1e-5)
-
-
-def test_a_walk_takes_the_cheapest_paths(random):
-    truth, graph, costs = [somewhere(random) for _ in range(40)], Graph(), np.zeros((40, 40))
-    graph.reserve(39)
-    for _ in range(70):
-        a, b = random.choice(40, 2, replace=False).tolist()
-        costs[a, b] = costs[b, a] = random.uniform(1, 5)
-        graph.link(a, b, poses.between(truth[a], truth[b]), costs[a, b])
-    start = int(costs.sum(axis=0).argmax())
-    walk, cheapest = graph.walk(start), dijkstra(costs, indices=start)
-    assert walk.slots.tolist() == cheapest.argsort()[: np.isfinite(cheapest).sum()].tolist()
-    assert walk.paths[:, COST] == pytest.approx(cheapest[walk.slots])
-    for row, slot in enumerate(walk.slots):
-        assert walk.pose(row) == pytest.approx(poses.between(truth[start], truth[slot]))
-    numbers, reach = random.permutation(40), random.uniform(0, 1.5, 40)
-    lengths = {(a, b): poses.gap(truth[a], truth[b])[0] for a, b in np.argwhere(costs).tolist()}
-    short = [(d, a, b) for (a, b), d in lengths.items() if numbers[b] < numbers[a] and d < reach[a]]
-    assert shortest_link(graph.ends, graph.links, numbers, reach) == min(short)[1:]
-    assert graph.walk(start, 5).slots.tolist() == walk.slots[:5].tolist()
+    table, shifts = correlation.score_table(target, np.packbits(free), CELL), np.arange(-6, 7)
+    angles = np.array([poses.heading_of(at)])
+    [(best, *found)] = correlation.correlate_at(voters, angles, table, CELL, 1.01, -0.51, 6)
+    every = [score(1.01 + x * coarse, y * coarse - 0.51) for x in shifts for y in shifts]
+    assert best == score(*found[:2]) == max(every)
+    assert poses.gap(tuple(found), at)[0] < 1.5 * coarse

@@ -3,13 +3,16 @@
 import numpy as np
 import pytest
 
-from stream_gp._site.landmarks import marks, winnow
+from stream_gp._site.landmarks import majority, marks
 from stream_gp._site.landmarks.landmarks import Landmarks
-from stream_gp._site.landmarks.marks import BACKGROUND, PER_SUBMAP
-from stream_gp._site.landmarks.regions import Family, regions
+from stream_gp._site.landmarks.marks import BACKGROUND, Marks
+from stream_gp._site.landmarks.regions import Family, scaled, unit_table
+from stream_gp._site.map.atlas import Atlas
 from stream_gp._site.map.graph import Walk
+from stream_gp._site.map.submap import Source, Submap
 
-TABLE = regions(0.1, (Family(60, 1.0, 0.4), 2.0), (Family(60, 1.0, 0.4, aspect=0.6), 1.5))
+UNIT = unit_table(0.1, Family(60, 1.0, 0.4), Family(60, 1.0, 0.4, aspect=0.6))
+TABLE = scaled(UNIT, 61, 2.0, 1.5)
 
 
 def scattered(random, count=200):
@@ -29,29 +32,34 @@ def test_every_region_but_the_empty_one_holds_the_origin():
     assert slow_holds(0, 0).tolist() == [False] + [True] * 120
 
 
-def test_integer_demotions_are_normalised_winnow_with_a_floor(random):
+def test_each_family_is_scaled_to_its_size():
+    sizes = np.repeat([2.0, 1.5], [61, 60])
+    assert pytest.approx(UNIT * sizes ** np.c_[[1, 1, -1, -1, -1, -1, 0, 1, 0]], rel=1e-6) == TABLE
+
+
+def test_integer_demotions_are_weighted_majority_with_a_floor(random):
     examples = random.uniform(-3, 3, (80, 3)).astype(np.float32)
     examples[:, 2] = np.hypot(examples[:, 0] - 1, examples[:, 1]) < 2
     weights = np.ones(TABLE.shape[1])
     for x, y, positive in examples.tolist():
         floor = weights.max() * 0.5**6
         weights = np.maximum(weights * np.where(slow_holds(x, y) == positive, 1, 0.5), floor)
-    sizes = TABLE[winnow.SIZE].astype(float)
-    weights *= TABLE[winnow.PRIOR] / sizes**2
+    sizes = TABLE[majority.SIZE].astype(float)
+    weights *= TABLE[majority.PRIOR] / sizes**2
     weights /= weights.sum()
-    fast = winnow.weigh(TABLE, winnow.train(TABLE, examples, 6), 0.5, 2)
+    fast = majority.weigh(TABLE, majority.train(TABLE, examples, 6), 0.5, 2)
     assert fast == pytest.approx(weights, rel=1e-5)
 
     real = weights[1:] / weights[1:].sum()
     vote = weights @ slow_holds(1.5, 1), *(TABLE[:2, 1:] @ real)
-    assert winnow.vote(TABLE, fast, 1.5, 1.0) == pytest.approx(vote, rel=1e-4)
+    assert majority.vote(TABLE, fast, 1.5, 1.0) == pytest.approx(vote, rel=1e-4)
     moments = real @ sizes[1:], real @ (sizes[1:] - real @ sizes[1:]) ** 2
-    assert winnow.moments(TABLE, fast) == pytest.approx(moments, rel=1e-4)
+    assert majority.moments(TABLE, fast) == pytest.approx(moments, rel=1e-4)
 
     chance = 0.4
     for x, y, positive in examples.tolist():
         chance += 0.3 * max(1 - ((x - 1) ** 2 + y**2) / 4, 0) * (positive - chance)
-    assert winnow.refine(0.4, examples, 1.0, 0.0, 2.0, 0.3) == pytest.approx(chance)
+    assert majority.refine(0.4, examples, 1.0, 0.0, 2.0, 0.3) == pytest.approx(chance)
 
 
 def test_thinning_keeps_the_newest_of_each_kind_in_each_square(random):
@@ -61,19 +69,24 @@ def test_thinning_keeps_the_newest_of_each_kind_in_each_square(random):
         if u * u + v * v < 18**2 - 1:
             newest[u // 1, v // 1, name == 1] = stamp, x - 1, y - 2, name == 1
     expected = np.array(sorted(newest.values()))[:, 1:]
-    assert winnow.thin(held, 1.0, 1.0, 2.0, 2.0) == pytest.approx(expected, abs=1e-6)
+    assert majority.thin(held, 1.0, 1.0, 2.0, 2.0) == pytest.approx(expected, abs=1e-6)
+    own = expected[expected[:, 2] > 0, :2]
+    assert majority.positives(np.float32(expected)) == pytest.approx(
+        (len(own), np.hypot(*own.T).max())
+    )
 
 
 def test_marks_are_gathered_and_ranked(random):
-    held = scattered(random, 3 * PER_SUBMAP).reshape(3, PER_SUBMAP, 4)
-    held[:, ::5, marks.STAMP] = 0
-    paths = np.array([[0, 0, 1, 0, 0, 0], [4, 1, 0.6, 0.8, 0, 0]])
-    expected = []
-    for slot, (x, y, cos, sin, _, _) in zip((2, 0), paths, strict=True):
+    held, pool = scattered(random, 192).reshape(3, 64, 4), Marks()
+    for count in range(1, 65):  # so that the pool is moved as it grows
+        for slot in range(3):
+            pool.set(slot, held[slot, :count])
+    paths, expected = np.array([[0, 0, 1, 0, 0], [4, 1, 0.6, 0.8, 0]]), []
+    for slot, (x, y, cos, sin, _) in zip((2, 0), paths, strict=True):
         for u, v, name, stamp in held[slot]:
             at = complex(x - 1, y - 1) + complex(cos, sin) * complex(u, v)
-            expected += [(at.real, at.imag, name, stamp)] if stamp and abs(at) < 5 else []
-    nearby = marks.gather(held, np.array([2, 0]), paths, 1.0, 1.0, 5.0)
+            expected += [(at.real, at.imag, name, stamp)] if abs(at) < 5 else []
+    nearby = pool.gather(Walk(np.array([2, 0]), paths), (-1.0, -1.0, 1.0, 0.0), 5.0)
     assert nearby == pytest.approx(np.array(expected))
 
     squares, nearest = np.square(nearby[:, :2]).sum(axis=1), {}
@@ -88,15 +101,15 @@ def test_marks_are_gathered_and_ranked(random):
     assert marks.strangeness(nearby, 2.0) == pytest.approx(squares.min() / (4 + squares.min()))
 
 
-def test_a_mark_renews_a_like_one_or_replaces_the_oldest(random):
-    held, slow = np.zeros((8, 4)), {}
+def test_a_mark_renews_a_like_one_and_then_clears_its_spot(random):
+    held, slow = np.zeros((0, 4)), {}
     for stamp in range(1, 300):
         x, name = float(random.integers(6)), float(random.integers(3))
-        marks.put(held, x, 0.0, name, float(stamp), 0.5)
+        held = marks.with_mark(held, x, 0.0, name, float(stamp), 0.5)
         if (x, name) in slow:
             slow = {mark: when for mark, when in slow.items() if mark[0] != x}
-        slow = dict([*slow.items(), ((x, name), stamp)][-8:])
-        assert {(x, name): when for x, _, name, when in held.tolist() if when} == slow
+        slow[x, name] = stamp
+        assert {(x, name): when for x, _, name, when in held.tolist()} == slow
 
 
 @pytest.mark.parametrize(("start", "renamed"), [(-1.0, True), (2.2, False)])
@@ -109,31 +122,32 @@ def test_a_new_name_amid_an_old_one_takes_its_marks_and_a_neighbour_does_not(sta
     assert not marks.follow_renaming(np.array(old + new, float), 2.0, 1.0, 2.0, 3)
 
 
+def test_labels_that_stray_over_a_border_rename_nothing():
+    old = [(x, 0, 1, 21 + k) for k, x in enumerate(np.linspace(-2, 2, 20))]
+    neighbour = [(x, 0, 2, 1 + k) for k, x in enumerate(np.linspace(2.1, 6, 20))]
+    strays = [(1.9 - 0.2 * k, 0.1, 2, 100 + k) for k in range(5)]
+    assert not marks.follow_renaming(np.array(old + neighbour + strays, float), 1.0, 2.0, 2.0, 3)
+
+
 class Floor:
-    """A learner on true positions, with a submap every 1.5 m."""
+    """A learner on true positions, with a submap every five metres."""
 
     def __init__(self):
-        steps = np.arange(-8, 9) * 1.5
-        self.origins = (steps + 1j * steps[:, None]).ravel()
-        self.landmarks = Landmarks()
-        self.landmarks.reserve(len(self.origins))
+        self.atlas, self.landmarks = Atlas(), Landmarks(8)
+        bare = Submap(np.zeros((0, 5), np.float32), np.zeros(2592, np.uint8), 0.2, Source("", 0))
+        centre = self.atlas.found(bare)
+        for x, y in [(5, 0), (5, 5), (0, 5), (-5, 5), (-5, 0), (-5, -5), (0, -5), (5, -5)]:
+            self.atlas.extend(centre, bare, (float(x), float(y), 1.0, 0.0))
 
     def at(self, position):
-        slots = abs(self.origins - position).argsort()
-        paths = np.zeros((len(slots), 6))
-        offsets, own = (
-            self.origins[slots] - self.origins[slots[0]],
-            position - self.origins[slots[0]],
-        )
-        paths[:, 0], paths[:, 1], paths[:, 2] = offsets.real, offsets.imag, 1
-        return Walk(slots, paths), own.real, own.imag
+        return self.atlas.place_of((position.real, position.imag, 1.0, 0.0))
 
     def learn(self, positions, names):
         for position, name in zip(positions, names, strict=True):
-            self.landmarks.learn(*self.at(position), int(name), 0.2)
+            self.landmarks.learn(self.atlas, self.at(position), int(name), replace=False)
 
     def predict(self, positions):
-        best = (self.landmarks.claims(*self.at(position))[0][:1] for position in positions)
+        best = (self.landmarks.claims(self.atlas, [self.at(p)])[0][:1] for p in positions)
         return np.array([c[0].name if c and c[0].chance >= 0.5 else BACKGROUND for c in best])
 
 
@@ -191,3 +205,10 @@ def test_a_landmark_that_moves_is_followed_on_a_fifth_of_the_labels(random):
     first, second, asked = (spots(random, count, 5) for count in (1000, 200, 400))
     taught, labels = np.r_[first, second], np.r_[abs(first + 1.5) < 2, abs(second - 1.5) < 2]
     assert gain_over_the_nearest_label(taught, labels, asked, abs(asked - 1.5) < 2) > 0.25
+
+
+def test_parking_at_a_new_place_teaches_a_landmark_that_a_passing_robot_sees(random):
+    floor, taught = Floor(), spots(random, 800, 3)
+    floor.learn(taught, [BACKGROUND] * len(taught))
+    floor.learn(spots(random, 150, 0.01), [1] * 150)
+    assert floor.predict(np.array([0.08j, 0.3, -0.3j, 2.5])).tolist() == [1, 1, 1, BACKGROUND]

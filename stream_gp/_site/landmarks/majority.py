@@ -1,8 +1,8 @@
-"""Shift-tolerant Winnow over regions of the floor.
+"""Littlestone and Warmuth's weighted majority over regions of the floor.
 
-Each attribute is a disc or a turned box. A label demotes the regions that disagree with it, which
-after normalising is the same as promoting the rest. No weight falls below a floor, so a region that
-was wrong for a long time comes back within a few labels. A weight is kept as its number of
+Each expert is a disc or a turned box, and every label demotes those that disagree with it. No
+weight falls below a floor, so a region that was wrong for a long time comes back within a few
+labels. A weight is kept as its number of
 demotions: integers vectorise, and give the same bits on any machine.
 """
 
@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_gp._base.compiled import Floats, Singles, kernel
+from stream_gp._base.compiled import Floats, Singles, kernel, lean_kernel
 from stream_gp._site.landmarks.marks import NAME, STAMP, X, Y
 
 # The rows of a table of regions. With d the offset from the centre, u = d . (UX, UY) and
@@ -54,7 +54,7 @@ def thin(marks: Floats, name: float, x: float, y: float, size: float) -> Singles
     return examples
 
 
-@kernel
+@lean_kernel
 def positives(examples: Singles) -> tuple[int, float]:
     """How many examples are positive, and how far off the farthest of them is."""
     count, square = 0, 0.0
@@ -65,7 +65,7 @@ def positives(examples: Singles) -> tuple[int, float]:
     return count, math.sqrt(square)
 
 
-@kernel
+@lean_kernel
 def holds(regions: Singles, r: int, x: np.float32, y: np.float32) -> bool:
     dx, dy = x - regions[CX, r], y - regions[CY, r]
     u, v = dx * regions[UX, r] + dy * regions[UY, r], dx * regions[VX, r] + dy * regions[VY, r]
@@ -107,7 +107,7 @@ def weigh(regions: Singles, demotions: NDArray[np.int32], beta: float, tightness
     return weights
 
 
-@kernel
+@lean_kernel
 def vote(regions: Singles, weights: Floats, x: float, y: float) -> tuple[float, float, float]:
     """The weight of the regions that hold (x, y), and the mean centre of all but the empty."""
     inside = cx = cy = total = 0.0
@@ -118,7 +118,7 @@ def vote(regions: Singles, weights: Floats, x: float, y: float) -> tuple[float, 
     return inside, cx / total, cy / total
 
 
-@kernel
+@lean_kernel
 def moments(regions: Singles, weights: Floats) -> tuple[float, float]:
     """The mean and the variance of the size of the regions that are not empty."""
     total = mean = square = 0.0
@@ -129,7 +129,7 @@ def moments(regions: Singles, weights: Floats) -> tuple[float, float]:
     return mean / total, square / total - (mean / total) * (mean / total)
 
 
-@kernel
+@lean_kernel
 def refine(
     chance: float, examples: Singles, x: float, y: float, reach: float, rate: float
 ) -> float:
