@@ -1,14 +1,12 @@
 """Tracked sites on real drives.
 
-python -m benchmarks.drives DATA_FOLDER [quality] [ablation] [events] [speed] [growth] [sprawl]
+python -m benchmarks.drives DATA_FOLDER [quality] [ablation] [events] [speed] [growth]
 """
 
 import argparse
 import statistics
 import tracemalloc
-from contextlib import ExitStack
 from pathlib import Path
-from unittest.mock import patch
 
 import msgspec
 import numpy as np
@@ -18,23 +16,54 @@ from benchmarks.places import WARM_UP, replay, score
 from benchmarks.report import seconds, show
 from stream_gp import SiteClassifier, datasets
 from stream_gp._base.settings import ModelSettings
-from stream_gp._engine import Pipeline
-from stream_gp._site.landmarks import landmarks, marks
-from stream_gp._site.localisation import loops
+from stream_gp._engine import Pipeline, Prediction
+from stream_gp._site.landmarks.learner import Claim, RegionLearner
+from stream_gp._site.site import TrackedSite
+from stream_gp._site.tuning import Tuning
 
 SEEDS = (0, 1, 2)
 DENSE = ("Intel", "Freiburg")
 SEEDED = (fleets.carried, fleets.zones, fleets.cluttered, fleets.sightings, fleets.moved)
 SPARSE_TASKS = (fleets.fleet, fleets.carried, fleets.cluttered)
+
+
+class PapersRule(RegionLearner):
+    """Auer and Warmuth's shift-tolerant Winnow over the same regions: it learns a disjunction of
+    them, from its mistakes alone.
+    """
+
+    factor, beta = 2.7, 0.4
+
+    def _claim(self, nearby, x, y, name):
+        table, _, examples = self._train(nearby, x, y, name)
+        cx, cy, ux, uy, vx, vy, is_round = table[:7, None]
+        dx, dy = np.r_[examples[:, 0], -x][:, None] - cx, np.r_[examples[:, 1], -y][:, None] - cy
+        u, v = (dx * ux + dy * uy) ** 2, (dx * vx + dy * vy) ** 2
+        *held, asked = (u + is_round * v < 1) & (v + is_round * u < 1)
+        factor, floor = self.factor, self.beta / table.shape[1]
+        threshold = (factor * np.log(factor) + (factor - 1) * self.beta) / (factor**2 - 1)
+        weights = np.full(table.shape[1], floor)
+        for holds, positive in zip(held, examples[:, 2], strict=True):
+            if (weights @ holds > threshold) != positive:
+                weights = np.maximum(
+                    weights * np.where(holds, factor ** (2 * positive - 1), 1), floor
+                )
+        total = weights @ asked
+        return Claim(total / (total + threshold), int(name), x, y, self.extents[int(name)].size)
+
+
+def with_the_papers_rule():
+    site = TrackedSite()
+    site._state.tracker.landmarks.learner = PapersRule(Tuning.floor)
+    return site
+
+
 ABLATIONS = {
-    "Default": [],
-    "No floor": [(landmarks, "_FLOOR", 1000)],
-    "Two landmarks may share a place": [(marks, "follow_renaming", lambda *_: False)],
-    "No trials": [(loops, "_PROOF", -np.inf)],
-    "No check of loops or rivals": [
-        (loops.Linker, "_closes_loop", lambda *_: True),
-        (loops.Linker, "_has_rival", lambda *_: False),
-    ],
+    "Default": TrackedSite,
+    "The paper's Winnow over the regions": with_the_papers_rule,
+    "No floor under the regions' weights": lambda: TrackedSite(tuning=Tuning(floor=1000)),
+    "One hypothesis": lambda: TrackedSite(tuning=Tuning(hypotheses=1)),
+    "No probation": lambda: TrackedSite(tuning=Tuning(probation=0)),
 }
 
 
@@ -54,7 +83,8 @@ def records(shots, first=0):
 
 def serve(values, pipeline=None):
     pipeline = pipeline or Pipeline(ModelSettings())
-    return [answer.value for value in values if (answer := pipeline.process(b"site", value))]
+    outcomes = (pipeline.process(b"site", value) for value in values)
+    return [each.value for each in outcomes if isinstance(each, Prediction)]
 
 
 def answers(shots):
@@ -80,22 +110,26 @@ def quality(folder):
 
 def ablation(folder):
     def both(task):
-        return [shots for log in DENSE for shots in feeds(folder, log, task)]
+        return [feeds(folder, log, task)[0] for log in DENSE]
 
-    sites = {
+    def run(site, shots):
+        delay, said = fleets.delay_of(shots), []
+        for t, shot in enumerate(shots):
+            said.append(site.observe(shot.robot, shot.points, shot.wheels))
+            if t >= delay:
+                site.learn(said[t - delay].fix, shots[t - delay].label)
+        return score([shot.label for shot in shots], [each.label for each in said])
+
+    tasks = {
+        "Fleet": both(fleets.fleet),
         "Moved": both(fleets.moved),
-        "Renamed": both(fleets.renamed),
         "ACES, carried": feeds(folder, "ACES", fleets.carried),
-        "Simulated, blind": [simulated(2400, seed, wheels=False) for seed in SEEDS],
     }
     rows = {}
-    for name, changes in ABLATIONS.items():
-        with ExitStack() as stack:
-            for change in changes:
-                stack.enter_context(patch.object(*change))
-            means = (np.mean([scored(shots) for shots in runs], axis=0) for runs in sites.values())
-            rows[name] = [f"{f1:.2f} ({mistakes:.0f})" for f1, mistakes in means]
-    show(sites, rows)
+    for name, new_site in ABLATIONS.items():
+        means = (np.mean([run(new_site(), each) for each in runs], 0) for runs in tasks.values())
+        rows[name] = [f"{f1:.2f} ({mistakes:.0f})" for f1, mistakes in means]
+    show(tasks, rows)
 
 
 def events(folder):
@@ -160,45 +194,20 @@ def growth(folder):
     show(["MB in memory", "MB saved"], rows)
 
 
-def sprawl(folder):
-    """One site gains ten buildings, and the first is then toured again."""
-    shots, rows = fleets.fleet(fleets.drive(folder, "Intel")), {}
-    large, *small = (Pipeline(ModelSettings()) for _ in range(11))
-    serve(records(shots))  # compile
-    for tour, copy in enumerate([*range(10), 0]):
-        # Stretched, so that no two copies are the same place.
-        wing = [_stretched(shot, 1 + 0.09 * (copy * 3 % 10), copy) for shot in shots]
-        values = list(records(wing, tour * len(wing)))
-        alone, joined = (seconds(serve, values, site) / len(wing) for site in (small[copy], large))
-        submaps = len(large.models[b"site"].tracker._state.tracker.atlas.submaps)
-        name = f"Building {copy + 1}" + ", again" * (tour > copy)
-        rows[name] = [submaps, f"{1e6 * joined:.0f}", f"{joined / alone:.1f}"]
-    show(["Submaps after it", "µs a scan", "Times that in a site of its own"], rows)
-
-
-def _stretched(shot, scale, copy):
-    x, y, heading = shot.wheels
-    return shot._replace(
-        ranges=shot.ranges * scale,
-        wheels=(x * scale, y * scale, heading),
-        label=shot.label and f"{shot.label}-{copy}",
-    )
-
-
-def simulated(count, seed, wheels=True, **shape):
+def simulated(count, seed, **shape):
     shots = []
     for x, label, truth in datasets.Fleet(count, seed=seed, **shape).with_truth():
         ranges = np.nan_to_num(np.array(x["scan"]["ranges"], float))
         angles = x["scan"]["start"] + x["scan"]["step"] * np.arange(len(ranges))
-        at, odometry = complex(*truth.pose[:2]), tuple(x["odometry"]) if wheels else None
+        at, odometry = complex(*truth.pose[:2]), tuple(x["odometry"])
         shots.append(fleets.Shot(ranges, angles, at, truth.pose[2], odometry, label, x["robot"]))
     return shots
 
 
 def main():
-    sections = {run.__name__: run for run in (quality, ablation, events, speed, growth, sprawl)}
+    sections = {run.__name__: run for run in (quality, ablation, events, speed, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the files in docs/data.md")
+    parser.add_argument("data", type=Path, help="the files in docs/files.md")
     parser.add_argument("sections", nargs="*", help=", ".join(sections))
     arguments = parser.parse_args()
     for name in arguments.sections or sections:

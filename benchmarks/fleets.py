@@ -28,6 +28,7 @@ LOGS = {
     "Freiburg": Log("freiburg-079-corrected.log.gz", 2.0, stride=2),
     "ACES": Log("aces-corrected.log.gz", 3.0),
     "FHW": Log("fhw-corrected.log.gz", 3.0),
+    "Killian": Log("infinite-corridor-corrected.log.gz", 3.0),
     "Örebro": Log("orebro-corrected.log.gz", 3.0),
 }
 
@@ -43,12 +44,20 @@ class Shot(NamedTuple):
     label: str | bool
     robot: str = "r0"
     told: bool = True
+    mount: complex = 0
+    max_range: float = 30.0
+
+    @property
+    def points(self):
+        hit = (self.ranges > 0) & (self.ranges < self.max_range)
+        ends = (self.mount + self.ranges * np.exp(1j * self.angles))[hit]
+        return np.column_stack([ends.real, ends.imag])
 
     def message(self, number):
         start, step = self.angles[0], self.angles[1] - self.angles[0]
         scan = {"ranges": self.ranges.round(2).tolist(), "start": start, "step": step}
         scan = {name: np.asarray(value).tolist() for name, value in scan.items()}
-        message = {"id": number, "robot": self.robot, "scan": scan | {"max_range": 30.0}}
+        message = {"id": number, "robot": self.robot, "scan": scan | {"max_range": self.max_range}}
         return message | ({"odometry": self.wheels} if self.wheels else {})
 
 
@@ -70,6 +79,18 @@ def drive(folder, name):
             label=discs.label(*scan.pose[:2]),
         )
         for scan in scans
+    ]
+
+
+@cache
+def recorded(path, max_range=30.0):
+    """A drive in an `.npz`. Its poses are NaN where they are not known."""
+    data = dict(np.load(path))
+    sensor = {"mount": complex(*data["mount"]), "max_range": max_range}
+    rows = zip(data["centimetres"] / 100, data["pose"], data["odometry"].tolist(), strict=True)
+    return [
+        Shot(ranges, data["angles"], complex(x, y), heading, tuple(wheels), False, **sensor)
+        for ranges, (x, y, heading), wheels in rows
     ]
 
 

@@ -13,43 +13,19 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import fleets
+from benchmarks.maps import drawn_map
 from benchmarks.report import show
-from stream_gp._base.events import Scan
-from stream_gp._base.floor import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 from stream_gp._base.settings import ModelSettings
 from stream_gp._engine import standing
 from stream_gp._engine.context import Context
 from stream_gp._engine.event_log import EventLog
 from stream_gp._engine.robots import Robot
-from stream_gp._io.json.readings import end_points
 from stream_gp._site.site import TrackedSite
 
 LOGS = ("Intel", "Freiburg", "ACES", "FHW")
-CELL, REACH = 0.05, 30.0
 NOISE = (0.1, 0.1, 0.03)
 DRIFT, WITHIN = 5.0, 3.0  # metres of travel: until a drift is a metre, and then until it is caught
 TRIALS, HEALTHY_RUNS = 200, 10
-
-
-def points_of(shot):
-    step = shot.angles[1] - shot.angles[0]
-    return end_points(Scan(shot.ranges, shot.angles[0], step, REACH))
-
-
-def drawn_map(shots):
-    ends = [shot.at + np.exp(1j * shot.heading) * (points_of(shot) @ [1, 1j]) for shot in shots]
-    every = np.concatenate(ends)
-    corner = complex(every.real.min() - 1, every.imag.min() - 1)
-    shape = int(np.ptp(every.imag) / CELL) + 40, int(np.ptp(every.real) / CELL) + 40
-    hits, passes = np.zeros(shape), np.zeros(shape)
-    steps = np.arange(int(REACH / CELL))[:, None]
-    for shot, end in zip(shots, ends, strict=True):
-        start, beams = (shot.at - corner) / CELL, (end - shot.at) / CELL
-        crossed = (start + steps * beams / np.abs(beams))[steps < np.abs(beams) - 2]
-        for counts, cells in ((passes, crossed), (hits, start + beams)):
-            counts[cells.imag.astype(int), cells.real.astype(int)] += 1
-    cells = np.select([3 * hits > passes, passes > 0], [OCCUPIED, FREE], UNKNOWN)
-    return OccupancyMap(cells.astype(np.int8), CELL, (corner.real, corner.imag, 0.0))
 
 
 def alarms(sightings, reports):
@@ -80,7 +56,7 @@ def share_caught(sightings, truth, ramp, random):
 
 def measure(shots):
     site, drive = TrackedSite.from_map(drawn_map(shots[::2])), fleets.switched_on(shots[1::2], "r1")
-    sightings = [site.observe("r1", points_of(shot), shot.wheels) for shot in drive]
+    sightings = [site.observe("r1", shot.points, shot.wheels) for shot in drive]
     truth = np.array([(shot.at.real, shot.at.imag, shot.heading) for shot in drive])
     random = np.random.default_rng(0)
     noisy = (truth + random.normal(0, NOISE, truth.shape) for _ in range(HEALTHY_RUNS))

@@ -1,0 +1,105 @@
+"""How soon a woken robot knows where it is, how often it is wrong, and what that costs.
+
+python -m benchmarks.waking DATA_FOLDER [tours] [maps] [crowd]
+"""
+
+import argparse
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import fleets, wakes
+from benchmarks.maps import drawn_map, with_copies
+from benchmarks.report import seconds, show
+from stream_gp._site.site import TrackedSite
+
+RIGHT, WRONG = 1.5, 3.0  # metres from the square that is named
+ROBOTS, RATE = 100, 5  # Intel's scans come at about this many a second
+
+
+def drive(site, shots):
+    return [site.observe(shot.robot, shot.points, shot.wheels) for shot in shots]
+
+
+def measure(folder, names, teach):
+    rows, sure_of, was_right = {}, [], []
+    for name in names:
+        trial = wakes.trial(folder, name)
+        parts, needed, wrong, sure, errors = teach(trial).parts(), [], 0, 0, []
+        for trip, known in (trips := trial.wakes()):
+            said = drive(TrackedSite.restore(parts), trip)
+            steps = [*zip(said, trip, wakes.travelled(trip) / trial.scale, strict=True)]
+            named = [(trial.gap(a.label, s.at), a, m) for a, s, m in steps if a.label]
+            far = [answer for gap, answer, _ in named if gap > WRONG]
+            wrong += bool(far)
+            sure += any(a.probability >= 0.9 or a.state == "placed" or a.entered for a in far)
+            needed += [next((m for gap, _, m in named if gap < RIGHT), np.inf)] * known
+            errors += [abs(complex(*a.pose[:2]) - s.at) for a, s, _ in steps if a.state == "placed"]
+            judged = [(a, s) for a, s, _ in steps if a.label and np.isfinite(s.at)]
+            sure_of += [answer.probability for answer, _ in judged]
+            was_right += [answer.label == trial.square(shot.at) for answer, shot in judged]
+        soon = (f"{np.mean(np.array(needed) <= metres):.2f}" for metres in (0, 3.2, 20))
+        error = f"{np.median(errors):.2f}" if errors and teach is wakes.Trial.imported else "-"
+        rows[name] = [len(trips), *soon, wrong, sure, error]
+    show(["Wakes", "At once", "In 3 m", "In 10 m", "Wrong", "Sure and wrong", "Pose, m"], rows)
+    excess = np.histogram(sure_of, 10, (0, 1), weights=np.subtract(sure_of, was_right))[0]
+    print(f"Calibration error of the names: {abs(excess).sum() / len(sure_of):.3f}\n")
+
+
+def tours(folder):
+    measure(folder, wakes.SITES, lambda trial: trial.toured()[0])
+
+
+def maps(folder):
+    measure(folder, wakes.SITES[:-1], wakes.Trial.imported)
+
+
+def crowd(folder):
+    """The Intel lab's map, alone and beside nine stretched copies of it."""
+    shots, rows = fleets.drive(folder, "Intel"), {}
+    map = drawn_map(shots[::2])
+    drive(TrackedSite.from_map(map), shots)  # compile
+    for copies in (1, 10):
+        larger = with_copies(map, copies)
+        tracemalloc.start()
+        site = TrackedSite.from_map(larger)
+        held = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        drive(site, shots[:300])
+        each = seconds(drive, site, shots[300:]) / len(shots[300:])
+        busy, delay, placed = _wake_at_once(site, shots)
+        figures = f"{held / 1e6:.1f}", f"{1e6 * each:.0f}", f"{busy:.2f}", f"{delay:.2f}", placed
+        rows[f"{site._state.tracker.atlas.floor_area:,.0f} m²"] = figures
+    columns = ["MB", "µs a placed scan", "Share of a core", "Longest delay, s", "Placed in 10 s"]
+    show(columns, rows)
+
+
+def _wake_at_once(site, shots):
+    """Scans queue for one core, so any robot's answer waits for all that came before it."""
+    starts = np.linspace(0, len(shots) - 10 * RATE, ROBOTS).astype(int)
+    trips = [fleets.switched_on(shots[t : t + 10 * RATE], f"w{t}") for t in starts]
+    spent = backlog = delay = 0.0
+    for turn in zip(*trips, strict=True):
+        scans = [(shot.robot, shot.points, shot.wheels) for shot in turn]
+        start = time.process_time()
+        said = [site.observe(*scan) for scan in scans]
+        took = time.process_time() - start
+        spent, backlog = spent + took, max(backlog - 1 / RATE, 0) + took
+        delay = max(delay, backlog)
+    return spent / 10, delay, sum(answer.state == "placed" for answer in said)
+
+
+def main():
+    sections = {run.__name__: run for run in (tours, maps, crowd)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of public data files")
+    parser.add_argument("sections", nargs="*", help=", ".join(sections))
+    arguments = parser.parse_args()
+    for name in arguments.sections or sections:
+        sections[name](arguments.data)
+
+
+if __name__ == "__main__":
+    main()
