@@ -91,7 +91,7 @@ class BagClassifier(PooledModel, BatchClassifier):
     def learn_one(self, x: Bag, y: Any, w: float = 1.0) -> None:
         """Learn that the bag `x` has the label `y`. `w` scales the step; 0 skips the bag."""
         if w == 1.0 and (points := read_lists(x, self._names)) is not None:
-            self._train(points, self._check_label(y), 1.0)
+            self._train(points, y if type(y) is bool else self._check_label(y), 1.0)
             return
         points, names = read_bag(x, self._names, closed=self.features is not None)
         label = self._check_label(y)
