@@ -16,7 +16,6 @@ from stream_gp._engine.drift.events import Events
 _RUN, _VISITS = 5, 3  # a run of misses must be so long, and span so many visits,
 _CHANCE = 0.004  # and be less likely than this
 _FIRST_RATE, _DECAY = 0.3, 0.05  # of visits with a miss; the newest visit's part in that rate
-_ARMED = 30  # matches before which the learner is still finding its first pattern
 _TRIAL = 24  # matches after which a successor takes over, with no alarm
 
 
@@ -49,8 +48,8 @@ class Followed(msgspec.Struct):
             self.on_trial = 0
             return None
         self.on_trial += 1
-        chance = math.prod([self.miss_rate] * self.visits)
-        unlikely = chance < _CHANCE and self.distinct.count > _ARMED
+        reliable = self.miss_rate < _FIRST_RATE  # so it has fitted on some visits
+        unlikely = reliable and math.prod([self.miss_rate] * self.visits) < _CHANCE
         gone = missed is not None and unlikely and self.run >= _RUN and self.visits >= _VISITS
         if gone or missed is None or self.on_trial >= _TRIAL:
             self.number, self.miss_rate = current.number, _FIRST_RATE
