@@ -24,6 +24,7 @@ from stream_gp._site.tuning import Tuning
 _YOUNG = 4  # updates of a new trajectory that come at every kept scan
 _SELDOM = 4  # stretches between searches by a robot that knows where it is
 _BELIED = 2  # updates in a row that cost a robot its anchor
+_WORTH_A_LOOK = 0.01  # the probability of a guess from which updates come twice as often
 _CLUTTER_RATE = 0.05
 
 
@@ -80,7 +81,7 @@ class Tracker:
         """Beside each stretch, an update comes after a turn, and while the robot stands."""
         distance, turn = gap(track.updated_at, track.pose)
         stretches = distance / (STRETCH * track.trajectory.odometer.local.cell) + turn
-        guessing = bool(track.localiser.hypotheses) or track.doubt
+        guessing = track.doubt or track.localiser.belief > _WORTH_A_LOOK
         return track.updates < _YOUNG or stretches < 0.1 or stretches > (0.5 if guessing else 1.1)
 
     def _update(self, track: Track) -> Revisit | None:

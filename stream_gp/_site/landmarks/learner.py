@@ -4,6 +4,7 @@ The regions' weights are not kept. They are trained afresh on the marks that now
 labels of two passes work together as soon as the passes are matched.
 """
 
+import functools
 import math
 from dataclasses import dataclass
 from itertools import accumulate, permutations
@@ -148,8 +149,7 @@ class RegionLearner:
     ) -> tuple[Singles, Floats, Singles]:
         """The regions that hold the positive at (x, y), their weights, and the examples."""
         size = self.extents[int(name)].size
-        unit = unit_table(_EMPTY, _LIKE_THE_OTHERS, _DISCS, _BOXES)
-        table = scaled(unit, 1 + _LIKE_THE_OTHERS.regions, self.usual_size, size)
+        table = _voting_regions(self.usual_size, size)
         examples = majority.thin(nearby, name, x, y, size)
         return (
             table,
@@ -181,6 +181,12 @@ class RegionLearner:
         extents = sorted(self.extents.values(), key=lambda extent: extent.size)
         sums = list(accumulate(1 / (extent.doubt + 0.005) for extent in extents))
         return next(e.size for e, total in zip(extents, sums, strict=True) if 2 * total >= sums[-1])
+
+
+@functools.lru_cache(maxsize=64)
+def _voting_regions(usual_size: float, size: float) -> Singles:
+    unit = unit_table(_EMPTY, _LIKE_THE_OTHERS, _DISCS, _BOXES)
+    return scaled(unit, 1 + _LIKE_THE_OTHERS.regions, usual_size, size)
 
 
 def _vote(

@@ -22,7 +22,7 @@ from stream_gp._site.tuning import Tuning
 _SAME, _SAME_WAY = 5.0, 0.3  # cells and radians within which two poses are one
 _WALKED = 512  # submaps within which a loop's length is known; any longer counts as the longest
 _GATE = 8.0  # standard deviations of drift within which a loop can close
-_HOPELESS = 1e-6  # odds, as a share of the best pose's or of "somewhere unmapped"
+_HOPELESS = 1e-5  # odds, as a share of the best pose's or of "somewhere unmapped"
 
 
 @dataclass(eq=False)

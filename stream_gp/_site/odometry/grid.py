@@ -13,10 +13,10 @@ Starts: TypeAlias = NDArray[np.uint16]
 Point: TypeAlias = tuple[float, float, float, float]  # x, y and the normal
 
 SIDE = 144  # cells; the map's origin is at the centre
-REACH = 3  # cells within which a neighbour is always found
 MAX_POINTS = 1500  # in one map
 
-_BUCKETS = SIDE // REACH + 2  # with a border, so that each bucket has eight neighbours
+_BUCKET = 3  # cells across a bucket of the index
+_BUCKETS = SIDE // _BUCKET
 _ALIKE = 0.7  # the cosine above which two normals can belong to one surface
 _FINEST, _COARSEST = 0.2, 1.0  # metres in a cell
 
@@ -43,9 +43,9 @@ def is_free(free: Bytes, x: float, y: float, cell: float) -> bool:
 
 @lean_kernel
 def _bucket_of(x: float, y: float, cell: float) -> int:
-    scale = 1 / (REACH * cell)
+    scale = 1 / (_BUCKET * cell)
     column, row = x * scale + _BUCKETS / 2, y * scale + _BUCKETS / 2
-    inside = 1 <= column < _BUCKETS - 1 and 1 <= row < _BUCKETS - 1
+    inside = 0 <= column < _BUCKETS and 0 <= row < _BUCKETS
     return int(row) * _BUCKETS + int(column) if inside else -1
 
 
@@ -72,24 +72,26 @@ def index(points: Singles, cell: float) -> tuple[Singles, Starts]:
 
 
 @lean_kernel
-def nearest(points: Singles, starts: Starts, cell: float, query: Point) -> tuple[int, float, float]:
-    """The nearest point within reach that faces as the query does, or -1; its squared distance;
+def nearest(
+    points: Singles, starts: Starts, cell: float, query: Point, reach: float
+) -> tuple[int, float, float]:
+    """The nearest point within `reach` that faces as the query does, or -1; its squared distance;
     and the squared distance of the nearest point that faces any way. A post faces every way.
     """
     x, y = np.float32(query[0]), np.float32(query[1])
     nx, ny = np.float32(query[2]), np.float32(query[3])
-    best = -1
-    alike = anyhow = np.float32((REACH * cell) * (REACH * cell))
-    bucket = _bucket_of(query[0], query[1], cell)
-    if bucket >= 0:
-        for middle in range(bucket - _BUCKETS, bucket + _BUCKETS + 1, _BUCKETS):
-            for k in range(starts[middle - 1], starts[middle + 2]):
+    best, scale, last = -1, 1 / (_BUCKET * cell), _BUCKETS - 1
+    alike = anyhow = np.float32(reach * reach)
+    u, v, span = query[0] * scale + _BUCKETS / 2, query[1] * scale + _BUCKETS / 2, reach * scale
+    if 0 <= u <= _BUCKETS and 0 <= v <= _BUCKETS:
+        left, right = max(int(u - span), 0), min(int(u + span), last)
+        for row in range(max(int(v - span), 0), min(int(v + span), last) + 1):
+            for k in range(starts[row * _BUCKETS + left], starts[row * _BUCKETS + right + 1]):
                 j = np.uint32(k)  # an unsigned index spares numba its check for a negative one
                 dx, dy = points[j, 0] - x, points[j, 1] - y
                 square, cosine = dx * dx + dy * dy, points[j, 2] * nx + points[j, 3] * ny
                 anyhow = min(anyhow, square)
-                if square < alike and (cosine > _ALIKE or cosine == 0):
-                    is_post = (points[j, 2] == 0 and points[j, 3] == 0) or (nx == 0 and ny == 0)
-                    if cosine or is_post:
-                        best, alike = int(np.int64(k)), square
+                post = ((points[j, 2] == 0) & (points[j, 3] == 0)) | ((nx == 0) & (ny == 0))
+                closer = (square < alike) & ((cosine > _ALIKE) | post)
+                best, alike = (int(np.int64(k)), square) if closer else (best, alike)
     return best, np.float64(alike), np.float64(anyhow)

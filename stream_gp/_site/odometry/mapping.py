@@ -57,8 +57,8 @@ def insert(
     seen_as = np.zeros(len(points), np.int64)
     for i in range(len(scan)):
         query = placed(scan, i, pose)
-        j, square, _ = nearest(points, starts, cell, query)
-        if square < (_SAME * cell) * (_SAME * cell):
+        j = nearest(points, starts, cell, query, _SAME * cell)[0]
+        if j >= 0:
             seen_as[j] = i + 1
         else:
             merged[count, 0], merged[count, 1], merged[count, 2], merged[count, 3] = query

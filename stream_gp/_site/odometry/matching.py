@@ -7,7 +7,6 @@ import numpy as np
 
 from stream_gp._base.compiled import Mask, Singles, kernel, lean_kernel
 from stream_gp._site.odometry.grid import (
-    REACH,
     Bytes,
     Point,
     Starts,
@@ -117,9 +116,9 @@ def align(
         gx, gy = prior * (guess[0] - pose[0]), prior * (guess[1] - pose[1])
         gt = prior * (guess[3] * pose[2] - guess[2] * pose[3])
         if strayed > _PAIRED:
-            strayed = 0.0
+            strayed, reach = 0.0, max(2 * width, BESIDE * cell)
             for i in range(0, len(points), stride):
-                pairs[i] = nearest(target, starts, cell, placed(points, i, pose))[0]
+                pairs[i] = nearest(target, starts, cell, placed(points, i, pose), reach)[0]
         for i in range(0, len(points), stride):
             j = pairs[i]
             if j < 0:
@@ -171,7 +170,7 @@ def verdicts(
     said, beside = np.empty(len(points), np.uint8), (BESIDE * cell) * (BESIDE * cell)
     for i in range(len(points)):
         x, y, nx, ny = query = placed(points, i, pose)
-        j, alike, anyhow = nearest(target, starts, cell, query)
+        j, alike, anyhow = nearest(target, starts, cell, query, 1.01 * BESIDE * cell)
         if cell_of(x, y, cell) < 0:
             said[i] = BEYOND
         elif anyhow >= beside:
@@ -198,11 +197,11 @@ def conflicts(
     cell: float,
     beside: float,
 ) -> Mask:
-    found, least = np.zeros(len(points), np.bool_), min(beside, 0.99 * REACH * cell)
+    found = np.zeros(len(points), np.bool_)
     for i in range(len(points)):
         query = placed(points, i, pose)
         if in_the_open(free, cell, query, beside):
-            found[i] = nearest(target, starts, cell, query)[2] >= least * least
+            found[i] = nearest(target, starts, cell, query, 1.01 * beside)[2] >= beside * beside
     return found
 
 

@@ -111,7 +111,7 @@ def test_far_apart_points_are_a_wall_if_they_line_up_and_posts_if_they_stand_cle
 
 def slow_nearest(target, position, normal):
     """The row of the nearest like-facing point in reach, its distance, and that of any point."""
-    distances, reach = abs(numbers(target) - position), grid.REACH * CELL
+    distances, reach = abs(numbers(target) - position), 3 * CELL
     normals = numbers(target[:, 2:])
     alike = np.where((dot(normals, normal) > 0.7) | (normals * normal == 0), distances, np.inf)
     row = alike.argmin() if alike.min() < reach else -1
@@ -128,7 +128,7 @@ def test_nearest(seen):
     assert sorted(ordered.tolist()) == sorted(target.tolist())
     for position, normal in zip(*placed(scan, (at[0] + 0.3, *at[1:])), strict=True):
         query = position.real, position.imag, normal.real, normal.imag
-        row, alike, anyhow = grid.nearest(ordered, starts, CELL, query)
+        row, alike, anyhow = grid.nearest(ordered, starts, CELL, query, 3 * CELL)
         slow = slow_nearest(ordered, position, normal)
         assert (row, alike**0.5, anyhow**0.5) == pytest.approx(slow, abs=1e-5)
         assert grid.cell_of(*query[:2], CELL) == cells(position)
