@@ -116,13 +116,13 @@ def test_a_mistake_gives_one_line(summary, command, options, cause):
     assert not out
 
 
-def test_warnings_tell_a_drive_from_separate_bags(summary):
+def test_warnings_tell_a_drive_from_separate_bags(summary, command):
     Path("a.log").write_text("".join(f"FLASER 3 1 2 3 {x} 0 0\n" for x in range(12)))
     Path("bags.csv").write_text("bag,x,y,label\na,1,2,false\n")
     drive = "a.log --landmark dock=0,0,5.5"
     assert not summary(f"{drive} --untracked")["warnings"]  # its labels do come in two runs
     assert "--shape does nothing" in summary(f"{drive} --shape box --save m")["warnings"][0]
-    assert "is a tracked site" in summary("bags.csv --load m")["warnings"][0]
+    assert "is a tracked site" in command("evaluate bags.csv --load m")[0]
 
 
 def test_a_note_is_given_once_for_all_the_folds(summary, caplog):
