@@ -84,7 +84,7 @@ def status(tracker: Tracker, track: Track) -> RobotStatus:
     atlas, fault, best = tracker.atlas, track.trajectory.fault, track.localiser.best
     placement = tracker.placement(track)
     guess = placement or (best if track.localiser.belief > _GUESS else None)
-    state: State = "tentative" if guess or _has_own_ground(tracker, track) else "lost"
+    state: State = "tentative" if guess or has_own_ground(tracker, track) else "lost"
     if placement and not track.unsure:
         state = "placed"
     found = guess and guess.locate(atlas)
@@ -121,7 +121,7 @@ def _place(tracker: Tracker, track: Track, hypothesis: Hypothesis | None) -> Pla
     return found and (found[0], compose(found[1], (*track.pose[:2], 1.0, 0.0)))
 
 
-def _has_own_ground(tracker: Tracker, track: Track) -> bool:
+def has_own_ground(tracker: Tracker, track: Track) -> bool:
     found = track.anchor and track.anchor.locate(tracker.atlas)
     return bool(found and tracker.atlas.part(found[0]) in tracker.atlas.published)
 

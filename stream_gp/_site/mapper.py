@@ -65,7 +65,8 @@ class Mapper:
         if not home or (part := atlas.part(home[0])) in atlas.published:
             return
         slots, walk = atlas.graph.members(part), atlas.graph.walk(home[0], len(atlas.graph.parts))
-        if found := track.confirmed and track.confirmed.locate(atlas):
+        found = track.confirmed and track.confirmed.locate(atlas)
+        if found and atlas.part(found[0]) != part:
             frame, around = compose(found[1], inverse(home[1])), atlas.graph.around(found[0])
             for row, slot in enumerate(walk.slots.tolist()):
                 pose = compose(frame, walk.pose(row))

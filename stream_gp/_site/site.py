@@ -277,9 +277,10 @@ class TrackedSite:
 
     def _update_presence(self, track: Track, belief: answers.Belief) -> None:
         presence = track.presence
-        if track.updates <= 1 and not self._holds(track, belief):  # it has lost its place
+        known = track.confirmed or answers.has_own_ground(self._state.tracker, track)
+        if (track.updates <= 1 or not known) and not self._holds(track, belief):
             presence.rename(presence.at, BACKGROUND)
-        elif not track.unsure:
+        if not track.unsure:
             best = belief.sure[0] if belief.sure else None
             name = best.name if best and best.chance >= self.threshold else BACKGROUND
             step = gap(IDENTITY, track.trajectory.odometer.motion)[0]

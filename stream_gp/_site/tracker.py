@@ -215,6 +215,7 @@ class Tracker:
             self._replace_scrap(track)
         elif distance > 2:
             self.unanchor(track)
+            return None  # its scratch has gone
         return revisit
 
     def _has_served_probation(self, track: Track) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from stream_gp._site.site import TrackedSite
 from tests.site.drives import accuracy, atlas_of, miss, restarted, run, solo, toured
 
 ONSET, GRACE = 80, 20  # scans
@@ -89,6 +90,15 @@ def test_a_scanner_that_is_upside_down_from_the_start_never_enters_a_wrong_room(
             assert not said.entered or said.entered in {
                 s.label for s in truth[max(t - 4, 0) : t + 4]
             }
+
+
+@pytest.mark.parametrize("radius", [0.1, 0.18, 0.23])
+def test_a_scanner_that_is_covered_all_round_founds_no_site(radius, random):
+    site, turns = TrackedSite(), np.exp(1j * np.linspace(0, 2 * np.pi, 360))
+    for _ in range(20):
+        ring = turns * random.normal(radius, 0.002, 360)
+        said = site.observe("r1", np.column_stack([ring.real, ring.imag]))
+    assert (said.state, said.fault, site.fill) == ("lost", "scanner_blind", 0)
 
 
 def test_a_parked_robot_whose_scans_repeat_is_healthy():

@@ -143,6 +143,16 @@ def test_a_robot_that_wakes_in_a_room_and_stands_is_named_from_its_first_scan(ra
     assert np.mean(named) > 0.7
 
 
+def test_a_robot_that_is_placed_where_it_stands_enters_without_moving():
+    shots = [s for s in solo()[700:] if s.label][10::40]
+    parked = [(shot, run(restarted([shot] * 4), toured())[1]) for shot in shots]
+    entries = [
+        (s.label, [a.entered for a in said]) for s, said in parked if said[0].state == "placed"
+    ]
+    assert len(entries) > 5
+    assert all(entered == [None, None, label, None] for label, entered in entries)
+
+
 def test_a_robot_in_another_building_is_lost_and_leaves_nothing_behind():
     site = toured()
     before = site.parts()
@@ -254,6 +264,16 @@ def test_a_site_that_may_not_grow_refuses_new_ground_and_keeps_every_label(cause
     assert "lost" in {said.state for said in answers}
     after = run(restarted(shots[:200], "new"), site)[1]
     assert accuracy(shots[:200], after) >= accuracy(shots[:200], before) - 0.02
+
+
+def test_a_scratch_that_takes_the_last_submap_is_given_up_quietly(monkeypatch):
+    monkeypatch.setattr(atlases, "MAX_SUBMAPS", 2)
+    for start in range(700, 1200, 100):
+        site = TrackedSite()
+        site.observe("founder", scan_of_room(0, 0, 0))
+        answers = run(restarted(solo()[start : start + 60]), site)[1]
+        assert "placed" not in {said.state for said in answers}
+        assert len(atlas_of(site).submaps) <= 2
 
 
 def test_a_test_message_does_not_keep_the_frame_from_the_fleet():

@@ -106,7 +106,7 @@ class Drawn:
         for name, verdict in verdicts.items():
             drawing = self.held[name]
             if not drawing.contested and (verdict > 0 or drawing.against):
-                against = max(drawing.against - _FADING * (stamp - drawing.stamp), 0) + verdict
+                against = max(drawing.against - _FADING * (stamp - drawing.stamp), 0.0) + verdict
                 run = max(against, 0.0), stamp, against >= _RUN
                 self.held[name] = Drawing(*drawing[:3], *run)
                 overturned += [name] * (against >= _RUN)

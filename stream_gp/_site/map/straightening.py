@@ -11,6 +11,8 @@ from stream_gp._site.map.graph import COST, Graph
 from stream_gp._site.odometry.poses import Pose, between, compose, heading_of, pose_of, transform
 
 _CLOSE_ENOUGH = 1e-8  # of the first squared residual
+_MOST_STEPS = 400  # which bounds the time; the drift then spreads over this many links each way
+_STILL = 5e-5  # metres or radians of movement that are not worth storing
 
 
 def straighten(graph: Graph, part: int) -> None:
@@ -23,8 +25,9 @@ def straighten(graph: Graph, part: int) -> None:
         loose[graph.slots[min(node.number for node in nodes)]] = False
     poses = graph.poses.copy()
     _straighten(poses, graph.ends, graph.links, np.flatnonzero(loose))
+    moved = np.abs(poses - graph.poses).max(axis=1) > _STILL
     for slot, node in zip(slots, nodes, strict=True):
-        if loose[slot]:
+        if moved[slot]:
             graph.put(slot, node._replace(pose=tuple(poses[slot].tolist())))
 
 
@@ -70,7 +73,7 @@ def _solve(ends: Ints, links: Floats, loose: Ints, residual: Floats) -> Floats:
     for slot in loose:
         square += residual[slot] * residual[slot]
     enough = max(square * _CLOSE_ENOUGH, 1e-20)
-    for _ in range(2 * len(loose)):
+    for _ in range(min(2 * len(loose), _MOST_STEPS)):
         if square <= enough:
             break
         curvature = 0.0

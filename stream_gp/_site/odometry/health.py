@@ -14,6 +14,7 @@ _PATIENCE = 8  # scans for which a scanner may be blind or repeat itself, or the
 _PROOF = 3  # signs that prove a mirrored scanner, or a second robot
 _TURN = 0.2  # radians of motion that can be judged; in metres it is two cells
 _COVER = 0.5  # metres across which all of a covered scanner's returns lie
+_FEW = 32  # oriented points, more than can lie within that
 _FADING = 0.05  # of a sign of a second robot, in each scan
 _NOTHING_FREE = np.zeros(SIDE * SIDE // 8, np.uint8)
 
@@ -33,7 +34,7 @@ class ScannerCheck:
         return self.empty >= _PATIENCE
 
     def is_news(self, ring: Floats, scan: Singles, step: Pose, cell: float) -> bool:
-        empty = len(scan) < _PATIENCE and (len(ring) < 3 or np.ptp(ring[:, :2], 0).max() < _COVER)
+        empty = len(scan) < _FEW and (len(ring) < 3 or np.ptp(ring[:, :2], 0).max() < _COVER)
         self.empty = self.empty + 1 if empty else 0
         digest, self.digest = self.digest, zlib.crc32(ring.data)
         if empty or digest != self.digest:
