@@ -3,17 +3,15 @@
 python -m benchmarks.drives DATA_FOLDER [quality] [ablation] [events] [speed] [growth]
 """
 
-import argparse
 import statistics
 import tracemalloc
-from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from benchmarks import fleets, peers, tasks
 from benchmarks.places import WARM_UP, replay, score
-from benchmarks.report import seconds, show
+from benchmarks.report import run_sections, seconds, show
 from stream_gp import SiteClassifier, datasets
 from stream_gp._base.settings import ModelSettings
 from stream_gp._engine import Pipeline, Prediction
@@ -204,15 +202,5 @@ def simulated(count, seed, **shape):
     return shots
 
 
-def main():
-    sections = {run.__name__: run for run in (quality, ablation, events, speed, growth)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the files in docs/files.md")
-    parser.add_argument("sections", nargs="*", help=", ".join(sections))
-    arguments = parser.parse_args()
-    for name in arguments.sections or sections:
-        sections[name](arguments.data)
-
-
 if __name__ == "__main__":
-    main()
+    run_sections(__doc__, quality, ablation, events, speed, growth)

@@ -1,6 +1,8 @@
 """Timing and tables, for all the benchmarks."""
 
+import argparse
 import time
+from pathlib import Path
 
 
 def show(columns, rows):
@@ -15,3 +17,14 @@ def seconds(run, *arguments):
     start = time.process_time()
     run(*arguments)
     return time.process_time() - start
+
+
+def run_sections(description, *runs):
+    """Run the sections that the command line names, or else all, on a folder of public data."""
+    sections = {run.__name__: run for run in runs}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the public files in docs/files.md")
+    parser.add_argument("sections", nargs="*", help=", ".join(sections))
+    arguments = parser.parse_args()
+    for name in arguments.sections or sections:
+        sections[name](arguments.data)

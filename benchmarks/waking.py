@@ -3,16 +3,14 @@
 python -m benchmarks.waking DATA_FOLDER [tours] [maps] [crowd]
 """
 
-import argparse
 import time
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks import fleets, wakes
 from benchmarks.maps import drawn_map, with_copies
-from benchmarks.report import seconds, show
+from benchmarks.report import run_sections, seconds, show
 from stream_gp._site.site import TrackedSite
 
 RIGHT, WRONG = 1.5, 3.0  # metres from the square that is named
@@ -91,15 +89,5 @@ def _wake_at_once(site, shots):
     return spent / 10, delay, sum(answer.state == "placed" for answer in said)
 
 
-def main():
-    sections = {run.__name__: run for run in (tours, maps, crowd)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of public data files")
-    parser.add_argument("sections", nargs="*", help=", ".join(sections))
-    arguments = parser.parse_args()
-    for name in arguments.sections or sections:
-        sections[name](arguments.data)
-
-
 if __name__ == "__main__":
-    main()
+    run_sections(__doc__, tours, maps, crowd)

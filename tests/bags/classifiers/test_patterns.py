@@ -85,7 +85,7 @@ def test_a_given_sample_fixes_the_pool(kind, stream):
     assert mistakes(model, stream)[300:].mean() < 0.08
     assert model._pool is pool
     with pytest.raises(ValueError, match="the pool has 2 dimensions, but the bags have 3"):
-        model.learn_one(np.ones((1, 3)), True)
+        kind(regions=pool).learn_one(np.ones((1, 3)), True)
 
 
 @pytest.mark.parametrize("dimensions", [2, 6])
