@@ -9,7 +9,7 @@ import numpy as np
 
 from stream_gp._base.events import Label, Pose
 from stream_gp._base.settings import ModelSettings
-from stream_gp._engine.checks import text_bytes
+from stream_gp._engine.checks import LATEST_TIME, text_bytes
 from stream_gp._engine.merging import Merger
 from stream_gp._engine.odometry import OdometryLog
 from stream_gp._storage.schemas import expect
@@ -82,7 +82,7 @@ class Robots:
     def heard(self, robot: Robot, time: float | None, silence: float) -> None:
         """Move the clock on by a robot's bag, and forget the robots that have fallen silent."""
         step = _UNTIMED_STEP
-        if time is not None and robot.time is not None:
+        if time is not None and robot.time is not None and time < LATEST_TIME:  # so in seconds
             step = min(max(time - robot.time, 0.0), _LONGEST_STEP)
         robot.clock = self.clock = max(self.clock, robot.clock + step)
         robot.time = time

@@ -192,6 +192,14 @@ def test_a_silent_robot_is_forgotten_whatever_the_clocks_say():
     assert (counts(pipeline)["forgotten_robots"], counts(pipeline)["labels"]) == (1, 1)
 
 
+def test_times_in_milliseconds_do_not_hurry_the_silence():
+    pipeline = new_pipeline(robot_silence=100)
+    bag(pipeline, 0, "paused", time=1.7e12)
+    for number in range(100):
+        bag(pipeline, number, "driving", time=1.7e12 + 100 * number)
+    assert robots(pipeline) == ["paused", "driving"]
+
+
 def test_one_robot_too_many_displaces_an_idle_one_or_else_the_newest(caplog):
     pipeline = new_pipeline(max_robots=3)
     for number in range(5):

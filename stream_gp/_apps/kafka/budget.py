@@ -1,7 +1,7 @@
 """One memory budget for all of a worker's partitions.
 
-The budget picks a ration, which every pipeline then obeys. A partition takes a snapshot whenever
-its ration changes, and stores the ration with it. So a replay repeats what was shed and refused,
+The budget picks the limits, which every pipeline then obeys. A partition takes a snapshot whenever
+its limits change, and stores them with it. So a replay repeats what was shed and refused,
 whatever else the worker that replays holds.
 """
 
@@ -22,7 +22,7 @@ _RESTORE_SHARE = 0.04  # how much served partitions may grow while others await 
 
 
 class _Step(NamedTuple):
-    ration: MemoryLimits
+    limits: MemoryLimits
     limit: float  # the share of the models' room above which the next step is taken
     pressure: int
 
@@ -44,7 +44,7 @@ _NEWS = (
     "memory is within the budget again",
     "memory is near --max-memory-mb, so the oldest bags that await labels are shed",
     "memory is near --max-memory-mb, so new keys are refused",
-    "memory is at --max-memory-mb, so the models predict but do not learn",
+    "memory is at --max-memory-mb, so classifiers do not learn, and sites map no new ground",
 )
 
 
@@ -61,8 +61,8 @@ class Budget:
         self._step, self._changed = 0, time.monotonic()
 
     @property
-    def ration(self) -> MemoryLimits:
-        return _STEPS[self._step].ration
+    def limits(self) -> MemoryLimits:
+        return _STEPS[self._step].limits
 
     @property
     def pressure(self) -> int:
@@ -80,7 +80,7 @@ class Budget:
         return _STEPS[self._step].limit * self.room - held
 
     def adjust(self) -> bool:
-        """Take one step either way, if it is due. Call it once every pipeline has the ration."""
+        """Take one step either way, if it is due. Call it once every pipeline has the limits."""
         now, pressure = time.monotonic(), self.pressure
         if self.headroom() < 0:
             self.settled = False

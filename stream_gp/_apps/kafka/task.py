@@ -40,12 +40,12 @@ class Task:
     def has_work(self) -> bool:
         return bool(self.cursor.fetched) and not (self.leaving or self.failed or self.commit)
 
-    def obey(self, ration: MemoryLimits) -> bool:
-        """Whether the pipeline has the ration. It cannot take a new one during a commit."""
+    def obey(self, limits: MemoryLimits) -> bool:
+        """Whether the pipeline has the limits. It cannot take new ones during a commit."""
         if not self.commit:
-            self.partition.obey(ration)
+            self.partition.obey(limits)
             self.nbytes = self.partition.pipeline.nbytes
-        return self.partition.pipeline.limits == ration
+        return self.partition.pipeline.limits == limits
 
     def work(self, seconds: float, headroom: float, max_output: int) -> int:
         """Process records for a while. Returns the bytes by which the pipeline has grown."""

@@ -116,7 +116,7 @@ class Worker:
 
     def _process(self) -> None:
         budget = self._budget
-        self._ration()
+        self._limit_memory()
         working = [t for t in self._tasks.values() if t.has_work and not t.partition.request]
         for task in sorted(working, key=lambda task: task.worked):
             if not self._may_process():
@@ -125,11 +125,11 @@ class Worker:
             budget.held += grown
             self._takeovers.grown += grown
 
-    def _ration(self) -> None:
+    def _limit_memory(self) -> None:
         """Step until memory is within the budget. A pipeline that is being committed must wait."""
         budget, tasks = self._budget, self._tasks.values()
         while True:
-            obeyed = [task.obey(budget.ration) for task in tasks]
+            obeyed = [task.obey(budget.limits) for task in tasks]
             budget.held = sum(task.nbytes for task in tasks)
             if not (all(obeyed) and budget.adjust()):
                 return
