@@ -21,8 +21,13 @@ def drive(site, shots):
     return [site.observe(shot.robot, shot.points, shot.wheels) for shot in shots]
 
 
+def shares(needed):
+    """Of the wakes on known ground. A whole trip's last step may end past 10 m."""
+    return [f"{np.mean(np.array(needed) <= metres):.2f}" for metres in (0, 3.2, 20)]
+
+
 def measure(folder, names, teach):
-    rows, sure_of, was_right = {}, [], []
+    rows, sure_of, was_right, all_needed, totals = {}, [], [], [], np.zeros(3, int)
     for name in names:
         trial = wakes.trial(folder, name)
         parts, needed, wrong, sure, errors = teach(trial).parts(), [], 0, 0, []
@@ -38,10 +43,12 @@ def measure(folder, names, teach):
             judged = [(a, s) for a, s, _ in steps if a.label and np.isfinite(s.at)]
             sure_of += [answer.probability for answer, _ in judged]
             was_right += [answer.label == trial.square(shot.at) for answer, shot in judged]
-        soon = (f"{np.mean(np.array(needed) <= metres):.2f}" for metres in (0, 3.2, 20))
         error = f"{np.median(errors):.2f}" if errors and teach is wakes.Trial.imported else "-"
-        rows[name] = [len(trips), *soon, wrong, sure, error]
-    show(["Wakes", "At once", "In 3 m", "In 10 m", "Wrong", "Sure and wrong", "Pose, m"], rows)
+        rows[name] = [*shares(needed), len(trips), wrong, sure, error]
+        all_needed += needed
+        totals += len(trips), wrong, sure
+    rows["All"] = [*shares(all_needed), *totals, "-"]
+    show(["At once", "In 3 m", "In 10 m", "Wakes", "Wrong", "Sure and wrong", "Pose, m"], rows)
     excess = np.histogram(sure_of, 10, (0, 1), weights=np.subtract(sure_of, was_right))[0]
     print(f"Calibration error of the names: {abs(excess).sum() / len(sure_of):.3f}\n")
 
