@@ -52,16 +52,17 @@ class Changes:
 
     def inspect(
         self, atlas: Atlas, track: Track, seen: Revisit, bag: int, name_at: Callable[[Floats], int]
-    ) -> None:
-        """Collect what a pass finds, until enough of it lies together."""
+    ) -> bool:
+        """Collect what a pass finds, until enough of it lies together. True if any was reported."""
         cell, frame = atlas.submaps[seen.slot].cell, atlas.graph.nodes[seen.slot].pose
         x, y, _, _ = compose(compose(frame, seen.pose), track.pose)
         around, least = (_AROUND * cell) ** 2, max(_SURFACE / cell, _POINTS)
         for points, weight in zip(_unexplained(atlas, seen), (1.0, _VANISHED), strict=True):
             track.news = _with_news(track.news, moved(points, frame), weight, x, y, cell)
+        collected = len(track.news)
         self._follow_up(track, x, y, bag, around)
         if len(track.news) < least:
-            return
+            return len(track.news) < collected
         together = _squares(track.news[:, None, :2] - track.news[:, :2]) < around
         strengths = (together * track.news[:, 2]).sum(axis=1)
         if strengths.max() >= least:
@@ -73,6 +74,7 @@ class Changes:
             before, now, come, gone = (_about(points, at, _SHOWN * cell) for points in sets)
             x, y = at.tolist()
             self.add(Record(bag, name_at(at), track.name, (x, y), (before, now, come, gone)))
+        return len(track.news) < collected
 
     def add(self, record: Record) -> None:
         self.count += 1

@@ -16,6 +16,7 @@ from stream_gp._site.track import Track
 NEW_GROUND = 3  # submaps from which a part that matches no other is worth keeping
 
 _FRESH = 3  # updates that a robot may spend on a submap before it is aligned with that one too
+_WORTH_REFRESHING = 0.05  # the share of points that must differ, or storing a submap anew is waste
 
 
 class Mapper:
@@ -37,8 +38,8 @@ class Mapper:
 
     def refresh(self, slot: int, later: Surfaces, pose: Pose, found: Difference) -> None:
         submap = self._atlas.submaps[slot]
-        if (refreshed := submap.refreshed(later, pose, found)) is not submap:
-            self._atlas.put(slot, refreshed)
+        if found.size > _WORTH_REFRESHING * len(submap.points):
+            self._atlas.put(slot, submap.refreshed(later, pose, found))
 
     def join(self, one: tuple[int, Pose], other: tuple[int, Pose]) -> None:
         """Two submaps, each with the pose of one local map in it, are found to overlap."""

@@ -60,8 +60,14 @@ class TrackedSite:
             wheels = pose_of(*map(float, odometry))
         track = tracker.tracks.get(robot) or Track(robot)
         revisit = tracker.step(track, points.reshape(-1, 2), wheels)
-        if revisit and tracker.atlas.part(revisit.slot) == tracker.atlas.site:
-            state.changes.inspect(tracker.atlas, track, revisit, self.scans, self._landmark_near)
+        if (
+            revisit
+            and tracker.atlas.part(revisit.slot) == tracker.atlas.site
+            and state.changes.inspect(
+                tracker.atlas, track, revisit, self.scans, self._landmark_near
+            )
+        ):
+            tracker.take_in(revisit)
         belief, before = answers.believe(tracker, track), track.presence.at
         self._update_presence(track, belief)
         tracker.tracks[robot] = track

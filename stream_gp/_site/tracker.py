@@ -63,6 +63,12 @@ class Tracker:
             revisit = self._update(track)
         return revisit
 
+    def take_in(self, seen: Revisit) -> None:
+        """Store a difference however small it is, so that the next pass does not find it again."""
+        submap = self.atlas.submaps[seen.slot]
+        if submap.points is seen.before and seen.found.size:
+            self.atlas.put(seen.slot, submap.refreshed(seen.view.surfaces, seen.pose, seen.found))
+
     def unanchor(self, track: Track) -> None:
         """The robot's place is no longer known. Where it was taken to be stays as a hint."""
         if known := track.confirmed or track.anchor:

@@ -1,11 +1,12 @@
 """A tracked site: its answers, its labels and its changes."""
 
 import math
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
 
+from stream_gp._site import mapper
 from stream_gp._site.odometry.poses import transform
 from stream_gp._site.site import TrackedSite
 from stream_gp._site.types import Fix
@@ -91,6 +92,15 @@ def test_a_rebuilt_room_is_named_with_no_labels_and_then_taken_in(site):
     kept = TrackedSite.restore(site.parts()).changes[0]
     assert (kept.bag, kept.appeared.tolist()) == (change.bag, change.appeared.tolist())
     assert site.floor_plan().changes[1] == change.at
+
+
+def test_a_reported_change_is_stored_however_small_a_share_of_its_submap(site, monkeypatch):
+    monkeypatch.setattr(mapper, "_WORTH_REFRESHING", math.inf)
+    later = drive(3600, rate=2, people=3, change_at=(TOUR,))[TOUR:]
+    run(unlabelled(later), site)
+    spots = [change.at for change in site.changes]
+    assert spots
+    assert all(math.dist(*pair) > 1 for pair in combinations(spots, 2))
 
 
 def test_landmarks_are_renamed_merged_and_forgotten(site, shots):

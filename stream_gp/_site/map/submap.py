@@ -17,8 +17,6 @@ SPACING = 16  # cells round its origin that a submap serves
 WATCHED = 30  # cells within which a surface can come or go; farther off, a small turn looks so
 STEADY = 3  # kept scans that must have seen a point in the open, which a passer-by does not manage
 
-_WORTH_REFRESHING = 0.05  # the share of points that must differ, or storing it anew is waste
-
 
 class Difference(NamedTuple):
     """What a later pass found, as points in the submap's frame."""
@@ -26,6 +24,10 @@ class Difference(NamedTuple):
     unseen: Singles
     appeared: Singles
     vanished: Mask  # among the submap's own points
+
+    @property
+    def size(self) -> int:
+        return len(self.unseen) + len(self.appeared) + int(np.count_nonzero(self.vanished))
 
     def only_unseen(self) -> "Difference":
         return Difference(self.unseen, self.appeared[:0], np.zeros_like(self.vanished))
@@ -74,9 +76,6 @@ class Submap(Surfaces):
 
     def refreshed(self, later: Surfaces, pose: Pose, found: Difference) -> "Submap":
         """With what has come or gone. The points that stay do not move, so it cannot drift."""
-        news = len(found.unseen) + len(found.appeared) + np.count_nonzero(found.vanished)
-        if news <= _WORTH_REFRESHING * len(self.points):
-            return self
         free = resampled(np.unpackbits(later.free), later.cell, inverse(pose), self.cell)
         points = np.concatenate([self.points[~found.vanished], found.unseen, found.appeared])
         return Submap(points, self.free | np.packbits(free), self.cell, self.source)
