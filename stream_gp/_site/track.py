@@ -43,6 +43,8 @@ class Track:
     matched: Pass | None = None
     presence: Presence = field(default_factory=Presence)
     news: Floats = field(default_factory=lambda: np.empty((0, 3)))  # of changes, not yet reported
+    heard_at: int = 0  # the site's count of scans, at its latest
+    waiting: bool = False  # for a search that the budget put off
 
     @property
     def pose(self) -> Pose:

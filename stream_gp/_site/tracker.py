@@ -8,6 +8,7 @@ from stream_gp._base.compiled import Floats
 from stream_gp._base.table import Table
 from stream_gp._site import rivals
 from stream_gp._site.landmarks.landmarks import Landmarks
+from stream_gp._site.localisation.budget import SearchBudget
 from stream_gp._site.localisation.evidence import Match, View
 from stream_gp._site.localisation.hypothesis import DRIFT, Hypothesis
 from stream_gp._site.localisation.localiser import Localiser
@@ -45,10 +46,14 @@ class Tracker:
         self.tracks = Table[str, Track]()
         self.scans = 0
         self.growing = True
+        self.budget = SearchBudget()
         self._mapper = Mapper(self.atlas, self.landmarks)
 
     def step(self, track: Track, points: Floats, wheels: Pose | None) -> Revisit | None:
         self.scans += 1
+        if track.heard_at:
+            self.budget.earn(self.scans - track.heard_at)
+        track.heard_at = self.scans
         trajectory, revisit = track.trajectory, None
         step = trajectory.advance(points, wheels)
         if step is Step.BROKE or step is Step.RESUMED:
@@ -56,10 +61,10 @@ class Tracker:
         if trajectory.senseless:
             self.unanchor(track)
             return None
-        told = track.told is not None and not trajectory.misfit
+        urgent = not trajectory.misfit and (track.told or (track.waiting and self.budget.allows))
         if frame := step is not Step.MOVED and trajectory.move_on():
             track.shift(frame)
-        if told or (step is not Step.MOVED and (frame or self._is_due(track))):
+        if urgent or (step is not Step.MOVED and (frame or self._is_due(track))):
             revisit = self._update(track)
         return revisit
 
@@ -162,9 +167,11 @@ class Tracker:
             track.hint = None
         settled = track.anchor and not track.fresh and self.placement(track) is track.anchor
         wait = _SELDOM if settled or localiser.confirmed else 0.9
-        if track.unsearched >= wait or (track.updates < _YOUNG and not localiser.confirmed):
-            localiser.search(atlas, view, track.anchor, tuning)
-            track.unsearched = 0.0
+        young = track.updates < _YOUNG and not localiser.confirmed
+        track.waiting |= track.unsearched >= wait or (young and not track.updates)
+        if (track.waiting and self.budget.allows) or (young and self.budget.is_ample):
+            self.budget.spend(localiser.search(atlas, view, track.anchor, tuning))
+            track.unsearched, track.waiting = 0.0, False
         localiser.weigh(atlas, view, track.anchor, tuning)
         if (best := track.confirmed) and (found := best.locate(atlas)):
             submap = atlas.submaps[found[0]]
@@ -176,11 +183,12 @@ class Tracker:
         best, updates = track.localiser.best, track.updates
         if updates not in (_YOUNG, 2 * _YOUNG, 4 * _YOUNG) or self.placement(track):
             return False
-        if track.trajectory.wheel_check.turned_alike or (best and best.odds > 1):
+        if track.trajectory.wheel_check.turned_alike or track.waiting or (best and best.odds > 1):
             return False
         own = track.anchor and track.anchor.locate(self.atlas)
         if own and self.atlas.part(own[0]) in self.atlas.published:
             return False
+        self.budget.spend(len(self.atlas.submaps))
         return rivals.fits_as_mirror_image(self.atlas, view, self.tuning)
 
     def placement(self, track: Track) -> Hypothesis | None:

@@ -76,11 +76,11 @@ class Localiser:
             kept.append(each)
         self.hypotheses, self.confirmed = kept, self.confirmed and confirmed in kept
 
-    def search(self, atlas: Atlas, view: View, anchor: Hypothesis | None, tuning: Tuning) -> None:
-        """Look wherever the robot's own links do not already say that it is not."""
+    def search(self, atlas: Atlas, view: View, anchor: Hypothesis | None, tuning: Tuning) -> int:
+        """Look wherever the robot's own links do not rule out. Returns in how many submaps."""
         loops = _Loops(atlas, view, anchor)
         if not len(slots := loops.searchable()):
-            return
+            return 0
         known = [each.locate(atlas) for each in self.hypotheses]
         places, tried = [_place(atlas, view, *found) for found in known if found], 0
         for slot, pose in search(atlas, view, slots):
@@ -89,7 +89,8 @@ class Localiser:
                 self.hypotheses.append(_tried(atlas, view, slot, pose, prior, tuning))
                 places.append(place)
                 if (tried := tried + 1) == tuning.hypotheses:
-                    return
+                    break
+        return len(slots)
 
     def weigh(self, atlas: Atlas, view: View, anchor: Hypothesis | None, tuning: Tuning) -> None:
         """Keep the likeliest few distinct poses, and give each its probability."""

@@ -5,7 +5,14 @@ import numpy as np
 from stream_gp._base.compiled import Floats, Ints, Singles, kernel, lean_kernel
 from stream_gp._site.localisation.evidence import View
 from stream_gp._site.map.atlas import Atlas
-from stream_gp._site.odometry.correlation import WINDOW, correlate, correlate_at, sweep, turns
+from stream_gp._site.odometry.correlation import (
+    WINDOW,
+    as_ballots,
+    correlate,
+    correlate_at,
+    sweep,
+    turns,
+)
 from stream_gp._site.odometry.grid import Bytes
 from stream_gp._site.odometry.matching import AGREES, CONFLICTS, ROUGH
 from stream_gp._site.odometry.poses import Pose, compose, heading_of, pose_of
@@ -67,12 +74,12 @@ def _correlate_all(
     reach: int,
 ) -> Floats:
     """The two best turns in each submap, as rows of the score, the pose and the slot."""
-    rows = np.zeros((2 * len(slots), 6))
+    rows, ballots = np.zeros((2 * len(slots), 6)), as_ballots(voters)
     for k, slot in enumerate(slots):
         tried = angles if len(angles) else turns(histogram, directions[slot], most)
         for angle in tried:
             guess = pose_of(0.0, 0.0, angle)
-            score, pose = correlate(voters, tables[slot], cells[slot], guess, reach)
+            score, pose = correlate(ballots, tables[slot], cells[slot], guess, reach)
             row = rows[2 * k + (rows[2 * k + 1, 0] < rows[2 * k, 0])]
             if score > row[0]:
                 row[0], row[5] = score, slot

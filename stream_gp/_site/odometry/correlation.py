@@ -6,12 +6,12 @@ from typing import Any, cast
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from stream_gp._base.compiled import Floats, Singles, kernel
 from stream_gp._site.odometry.grid import SIDE, Bytes
-from stream_gp._site.odometry.matching import placed
 from stream_gp._site.odometry.poses import Pose, bearing, pose_of
 
 DIRECTIONS = 72  # bins in a histogram of normals
@@ -23,6 +23,13 @@ SECTORS = 7  # a table's byte has a bit for each sector of normals, and one more
 FREE, EVERY_WAY = 128, 127
 
 _SWEEP = 2.0  # coarse cells by which a typical voter moves from one turn of a sweep to the next
+_CENTRE = (STRIDE - WINDOW) / 2  # the corner of the window round a table's origin
+_BYTE, _WORD = ir.IntType(8), ir.IntType(32)
+
+# The best shift is one maximum over score, nearness and index. So the nearest wins a tie.
+_SHIFTS = np.indices((WINDOW, WINDOW), np.int32).reshape(2, -1) - WINDOW // 2
+_RINGS = np.abs(_SHIFTS).max(axis=0)
+_TIES = (((255 - (_SHIFTS**2).sum(axis=0)) << 8) + np.arange(WINDOW * WINDOW)).astype(np.int32)
 
 
 @kernel
@@ -117,54 +124,85 @@ def score_table(points: Singles, free: Bytes, cell: float) -> Bytes:
     return table
 
 
-def _vote(_context: Any, scores: Any, table: Any, corner: Any, sector: Any) -> Any:
-    """Add one point's vote to the score of every shift: 1 on a like surface, -1 in free space.
+def _window(builder: Any, corner: Any) -> Any:
+    """Load the cells under every shift, as one vector."""
+    row = ir.VectorType(_BYTE, WINDOW).as_pointer()
+    starts = (builder.gep(corner, [_WORD(k * STRIDE)]) for k in range(WINDOW))
+    rows = [builder.load(builder.bitcast(start, row), align=1) for start in starts]
+    while len(rows) > 1:
+        lanes = list(range(2 * rows[0].type.count))
+        both = ir.VectorType(_WORD, len(lanes))(lanes)
+        pairs = zip(rows[::2], rows[1::2], strict=True)
+        rows = [builder.shuffle_vector(a, b, both) for a, b in pairs]
+    return rows[0]
 
-    numba does not vectorise rows this short, so the vectors are written out.
+
+def _count(_context: Any, scores: Any, table: Any, votes: Any) -> Any:
+    """The score of every shift: each vote is 1 on a like surface, and -1 in free space. A vote is
+    its window's corner in the table, and a byte of sectors. Zero is no vote.
+
+    numba does not vectorise rows this short. Written as one vector, the scores stay in registers.
     """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        row, index = ir.VectorType(ir.IntType(8), WINDOW), ir.IntType(64)
-        totals, cells = (
-            context.make_array(kind)(context, builder, array).data
-            for kind, array in zip(signature.args[:2], args[:2], strict=True)
-        )
-        one = builder.insert_element(row(None), builder.trunc(args[3], row.element), index(0))
-        facing = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), WINDOW)(None))
-        for k in range(WINDOW):
-            source = builder.gep(cells, [builder.add(args[2], index(k * STRIDE))])
-            target = builder.bitcast(builder.gep(totals, [index(k * WINDOW)]), row.as_pointer())
-            seen = builder.load(builder.bitcast(source, row.as_pointer()), align=1)
-            hit = builder.icmp_signed(">", builder.and_(seen, facing), row(None))
-            free = builder.icmp_signed("<", seen, row(None))
-            vote = builder.sub(builder.sext(free, row), builder.sext(hit, row))
-            builder.store(builder.add(builder.load(target, align=1), vote), target, align=1)
+        kinds = zip(signature.args, args, strict=True)
+        scores, table, votes = (context.make_array(k)(context, builder, a) for k, a in kinds)
+        window = ir.VectorType(_BYTE, WINDOW * WINDOW)
+        total = cgutils.alloca_once_value(builder, zero := window(None))
+        with cgutils.for_range(builder, votes.nitems) as loop:
+            vote = builder.load(builder.gep(votes.data, [loop.index]))
+            with builder.if_then(builder.icmp_signed("!=", vote, _WORD(0)), likely=True):
+                seen = _window(builder, builder.gep(table.data, [builder.lshr(vote, _WORD(8))]))
+                one = builder.insert_element(zero, builder.trunc(vote, _BYTE), _WORD(0))
+                facing = builder.shuffle_vector(one, one, ir.VectorType(_WORD, window.count)(None))
+                alike = builder.and_(seen, facing)
+                hit = builder.sext(builder.icmp_signed(">", alike, zero), window)
+                free = builder.sext(builder.icmp_signed("<", seen, zero), window)
+                builder.store(builder.add(builder.load(total), builder.sub(free, hit)), total)
+        target = builder.bitcast(scores.data, window.as_pointer())
+        builder.store(builder.load(total), target, align=1)
 
-    return numba.void(scores, table, numba.int64, numba.int64), build
+    return numba.void(scores, table, votes), build
 
 
-_add_votes = cast(Any, intrinsic(_vote))
+_count_votes = cast(Any, intrinsic(_count))
+
+
+@kernel
+def as_ballots(voters: Singles) -> Singles:
+    """Rows of x, y, and the sector of the normal as a fraction. That is negative for a post."""
+    rows = np.empty((3, len(voters)), np.float32)
+    for i in range(len(voters)):
+        nx, ny = np.float64(voters[i, 2]), np.float64(voters[i, 3])
+        rows[0, i], rows[1, i] = voters[i, 0], voters[i, 1]
+        rows[2, i] = bearing(nx, ny) * SECTORS if nx or ny else -1
+    return rows
 
 
 @kernel
 def correlate(
-    voters: Singles, table: Bytes, cell: float, guess: Pose, reach: int
+    ballots: Singles, table: Bytes, cell: float, guess: Pose, reach: int
 ) -> tuple[int, Pose]:
     """The best score among the shifts within `reach` coarse cells of the guess, and its pose."""
-    coarse, half = COARSE * cell, WINDOW // 2
-    scores: NDArray[np.int8] = np.zeros(WINDOW * WINDOW, np.int8)
-    for i in range(len(voters)):
-        x, y, nx, ny = placed(voters, i, guess)
-        u, v = x / coarse + (STRIDE / 2 - half), y / coarse + (STRIDE / 2 - half)
-        if 0 <= u <= STRIDE - WINDOW and 0 <= v <= STRIDE - WINDOW:
-            sector = 1 << int(bearing(nx, ny) * SECTORS) if nx or ny else EVERY_WAY
-            _add_votes(scores, table, int(v) * STRIDE + int(u), sector)
-    best = np.int32(-(1 << 30))
+    coarse, half, single, word = COARSE * cell, WINDOW // 2, np.float32, np.int32
+    u0, v0 = single(guess[0] / coarse + _CENTRE), single(guess[1] / coarse + _CENTRE)
+    cos, sin = single(guess[2] / coarse), single(guess[3] / coarse)
+    turn, last = single(bearing(guess[2], guess[3]) * SECTORS), single(STRIDE - WINDOW)
+    votes = np.empty(ballots.shape[1], np.int32)
+    for i in range(len(votes)):  # with no branch and no wide type, so that it vectorises
+        u = u0 + cos * ballots[0, i] - sin * ballots[1, i]
+        v = v0 + sin * ballots[0, i] + cos * ballots[1, i]
+        sector = word(word(1) << word(ballots[2, i] + turn))
+        sector = word((sector | sector >> SECTORS) & EVERY_WAY)
+        sector = word(EVERY_WAY) if ballots[2, i] < 0 else sector
+        vote = word(word(word(word(v) * STRIDE) + word(u)) << 8 | sector)
+        votes[i] = vote if (u >= 0) & (u <= last) & (v >= 0) & (v <= last) else word(0)
+    scores: NDArray[np.int8] = np.empty(WINDOW * WINDOW, np.int8)
+    _count_votes(scores, table, votes)
+    best = lowest = word(-(1 << 30))
     for at in range(WINDOW * WINDOW):
-        # One maximum over score, nearness and index, which vectorises. The nearest wins a tie.
-        du, dv = np.int32(at % WINDOW - half), np.int32(at // WINDOW - half)
-        key = np.int32((scores[at] << 16) + ((255 - du * du - dv * dv) << 8) + at)
-        best = max(best, key if max(abs(du), abs(dv)) <= reach else np.int32(-(1 << 30)))
+        key = word(word(word(scores[at]) << 16) + _TIES[at])
+        best = max(best, key if _RINGS[at] <= word(reach) else lowest)
     row, column = divmod(int(np.int64(best)) & 255, WINDOW)
     x, y = guess[0] + (column - half) * coarse, guess[1] + (row - half) * coarse
     return int(np.int64(best)) >> 16, (x, y, guess[2], guess[3])
@@ -175,9 +213,9 @@ def correlate_at(
     voters: Singles, angles: Floats, table: Bytes, cell: float, x: float, y: float, reach: int
 ) -> Floats:
     """`correlate` round (x, y) at each angle, as rows of the score and the pose."""
-    found = np.empty((len(angles), 5))
+    found, ballots = np.empty((len(angles), 5)), as_ballots(voters)
     for k in range(len(angles)):
-        score, pose = correlate(voters, table, cell, pose_of(x, y, angles[k]), reach)
+        score, pose = correlate(ballots, table, cell, pose_of(x, y, angles[k]), reach)
         found[k, 0] = score
         found[k, 1], found[k, 2], found[k, 3], found[k, 4] = pose
     return found

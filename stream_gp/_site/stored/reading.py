@@ -38,11 +38,14 @@ def restore(parts: Mapping[str, bytes]) -> SiteState:
                 _, kind, digits = name.split("-")
                 names[kind][int(digits)] = name
         state.tracker.scans, state.changes.count = head.scans, head.changes
+        finite([head.searched])
+        state.tracker.budget.spent = head.searched
         _restore_map(state.tracker.atlas, head, parts, names)
         _restore_landmarks(state, head, parts, names)
         for robot in head.robots:
             stored = sites.ROBOT.load(parts[writing.part_name("robot", robot)])
             expect({*stored.presence[:2]} <= {BACKGROUND, *state.labels}, "a robot's landmarks")
+            expect(stored.heard_at <= head.scans, "a robot's latest scan")
             state.tracker.tracks[robot] = restore_track(robot, stored)
         for name in names["chart"].values():
             state.charts[0] = chart = Chart(*msgspec.structs.astuple(sites.CHART.load(parts[name])))

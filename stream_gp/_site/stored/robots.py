@@ -49,6 +49,8 @@ def store_track(track: Track) -> sites.Robot:
         matched=track.matched,
         presence=astuple(track.presence),
         news=track.news,
+        heard_at=track.heard_at,
+        waiting=track.waiting,
     )
 
 
@@ -66,6 +68,8 @@ def restore_track(name: str, stored: sites.Robot) -> Track:
         stored.matched and Pass(*stored.matched),
         Presence(*stored.presence),
         rows(stored.news, np.float64, 3, np.inf),
+        stored.heard_at,
+        stored.waiting,
     )
 
 

@@ -72,6 +72,7 @@ def head(state: SiteState) -> bytes:
             labels=landmarks.labels,
             negatives=landmarks.negatives,
             changes=state.changes.count,
+            searched=tracker.budget.spent,
         )
     )
 

@@ -27,6 +27,7 @@ class Head(Struct):
     labels: int
     negatives: int
     changes: int
+    searched: float = 0.0  # what its budget for searches has yet to earn back
 
 
 class Submap(Struct):
@@ -128,6 +129,8 @@ class Robot(Struct):
     matched: tuple[str, int, float] | None
     presence: tuple[int, int, int]
     news: Array
+    heard_at: int = 0
+    waiting: bool = False
 
 
 HEAD = Part("site", Head, migrations.head)

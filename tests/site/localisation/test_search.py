@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from stream_gp._site.localisation import search
+from stream_gp._site.localisation import budget, search
 from stream_gp._site.localisation.evidence import View
 from stream_gp._site.localisation.localiser import Localiser
 from stream_gp._site.map.atlas import Atlas
@@ -67,3 +67,30 @@ def test_a_robot_among_trees_is_placed_from_any_side(random):
         said = site.observe("woken", scan(10 + 1j * (step - 8), np.pi / 2), (step, 0, 0))
     assert said.state == "placed"
     assert said.pose == pytest.approx((30, 3, np.pi / 2), abs=0.3)
+
+
+def test_a_crowd_s_searches_are_put_off_within_a_budget_and_none_is_forgotten(monkeypatch):
+    monkeypatch.setattr(budget, "_ROUND", 500)
+    monkeypatch.setattr(budget, "_BURST", 1000)
+    site, searches, real = toured(), [], Localiser.search
+    monkeypatch.setattr(Localiser, "search", lambda *args: searches.append(1) or real(*args))
+    parked = [(f"r{k}", shot.points) for k, shot in enumerate(solo()[700::40])]
+    first = [site.observe(*scan) for scan in parked]
+    assert [said.pose is not None for said in first].count(True) <= len(searches) == 5
+
+    restored = TrackedSite.restore(site.parts())
+    for _ in range(8):
+        searches.clear()
+        answers = [site.observe(*scan) for scan in parked]
+        assert len(searches) <= 3
+        assert answers == [restored.observe(*scan) for scan in parked]
+    assert all(track.localiser.best for track in site._state.tracker.tracks.values())
+
+
+def test_robots_that_wake_one_after_another_never_wait(monkeypatch):
+    monkeypatch.setattr(budget, "_BURST", 1000)
+    site = toured()
+    for k in range(700, 1000, 20):
+        site.observe(f"r{k}", solo()[k].points)
+        assert site._state.tracker.tracks[f"r{k}"].localiser.best
+        site.observe(f"r{k}", solo()[k + 1].points)
