@@ -36,7 +36,8 @@ class Landmarks:
         """What each landmark says of one position, the likeliest first; and how strange it is,
         from 0 to 1. Each of the places is that position, with the same axes, in another submap.
         """
-        claims, strangeness, nearby = list[Claim](), 1.0, np.empty((0, 4))
+        claims: list[Claim] = []
+        strangeness, nearby = 1.0, marks.NONE
         if self.learner.extents and places:
             found = [self.nearby(atlas, place) for place in places]
             nearby = found[0] if len(found) == 1 else np.concatenate(found)

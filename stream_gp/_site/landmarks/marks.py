@@ -10,7 +10,7 @@ from stream_gp._site.odometry.poses import Pose, compose, transform
 X, Y, NAME, STAMP = range(4)  # a mark's columns; stamps count labels from 1
 BACKGROUND = 0  # the name of no landmark
 
-_NONE = np.empty((0, 4))
+NONE = np.empty((0, 4))
 
 
 class Marks:
@@ -22,7 +22,7 @@ class Marks:
         self._spans = np.zeros((0, 3), np.int64)  # the start, the marks, and the room
 
     def of(self, slot: int) -> Floats:
-        return self.held.get(slot, _NONE)
+        return self.held.get(slot, NONE)
 
     def set(self, slot: int, marks: Floats) -> None:
         if len(marks):
