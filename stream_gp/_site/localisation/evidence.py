@@ -30,7 +30,7 @@ _WRONG, _STRAYS = (
 class Weights(NamedTuple):
     """The log odds of a pose against "somewhere unmapped", for the root of each count of points.
 
-    Neighbouring points tell much the same, hence the roots. `benchmarks.evidence` fits these.
+    Neighbouring points tell much the same, hence the roots. See `benchmarks.evidence`.
     """
 
     agree: float = 0.93
