@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack, closing
 
 import pytest
-from kafka import KafkaProducer, errors
+from kafka import KafkaConsumer, KafkaProducer, errors
 from kafka.record.default_records import DefaultRecordBatch
 from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
 from msgspec.structs import astuple
@@ -72,6 +72,21 @@ def test_a_member_is_assigned_however_busy_its_owner_is(site):
         closing(Membership(site.settings, site.group, 6)) as second,
     ):
         until(lambda: len(first.leases or ()) == len(second.leases or ()) == 1)
+
+
+def test_a_member_joins_though_the_first_broker_that_it_asks_has_died(site, monkeypatch):
+    fetch, refusals = KafkaConsumer._fetch_all_topic_metadata, [errors.KafkaConnectionError(111)]
+
+    def refuse_once(self):
+        if refusals:
+            raise refusals.pop()
+        fetch(self)
+
+    site.create(2)
+    monkeypatch.setattr(KafkaConsumer, "_fetch_all_topic_metadata", refuse_once)
+    with closing(Membership(site.settings, site.group, 6)) as member:
+        until(lambda: member.leases is not None)
+        assert (len(member.leases), refusals) == (2, [])
 
 
 def test_nothing_of_an_aborted_transaction_reaches_the_next(site, monkeypatch):

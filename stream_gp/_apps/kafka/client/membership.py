@@ -15,7 +15,7 @@ from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, T
 from kafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
 from kafka.structs import MemberState
 
-from stream_gp._apps.kafka.client.connection import SMALL_CLUSTER, connect, translated, within
+from stream_gp._apps.kafka.client.connection import SMALL_CLUSTER, connect, translated
 from stream_gp._apps.kafka.errors import BrokerError
 from stream_gp._apps.kafka.settings import KafkaSettings
 
@@ -48,9 +48,6 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             metrics_enabled=False,
         )
         self._consumer.subscribe([settings.topic], listener=self)
-        with translated("join the group"):
-            # Without this the first join assigns nothing, and we would seem ready too soon.
-            within(settings.timeout, self._consumer.partitions_for_topic, settings.topic)
         self._thread = threading.Thread(target=self._run, name="membership", daemon=True)
         self._thread.start()
 
@@ -99,6 +96,8 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
     def _step(self) -> None:
         try:
             with translated("join the group"):
+                if self.leases is None:  # or the join assigns nothing, and we seem ready too soon
+                    self._consumer.partitions_for_topic(self._topic)
                 self._consumer.poll(200 if self.stable else 1000)
             self._commit_offsets()
         except BrokerError as error:
