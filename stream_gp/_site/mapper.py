@@ -36,9 +36,11 @@ class Mapper:
             slot = atlas.found(submap)
         track.anchor, track.fresh = Hypothesis(atlas.number(slot), IDENTITY), _FRESH
 
-    def refresh(self, slot: int, later: Surfaces, pose: Pose, found: Difference) -> None:
+    def refresh(
+        self, slot: int, later: Surfaces, pose: Pose, found: Difference, *, reported: bool = False
+    ) -> None:
         submap = self._atlas.submaps[slot]
-        if found.size > _WORTH_REFRESHING * len(submap.points):
+        if found.size > (0 if reported else _WORTH_REFRESHING * len(submap.points)):
             self._atlas.put(slot, submap.refreshed(later, pose, found))
 
     def join(self, one: tuple[int, Pose], other: tuple[int, Pose]) -> None:

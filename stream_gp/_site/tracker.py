@@ -70,9 +70,9 @@ class Tracker:
 
     def take_in(self, seen: Revisit) -> None:
         """Store a difference however small it is, so that the next pass does not find it again."""
-        submap = self.atlas.submaps[seen.slot]
-        if submap.points is seen.before and seen.found.size:
-            self.atlas.put(seen.slot, submap.refreshed(seen.view.surfaces, seen.pose, seen.found))
+        slot, pose, view, before, found = seen
+        if self.atlas.submaps[slot].points is before:  # it has not been refreshed already
+            self._mapper.refresh(slot, view.surfaces, pose, found, reported=True)
 
     def unanchor(self, track: Track) -> None:
         """The robot's place is no longer known. Where it was taken to be stays as a hint."""

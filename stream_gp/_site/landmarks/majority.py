@@ -2,8 +2,8 @@
 
 Each expert is a disc or a turned box, and every label demotes those that disagree with it. No
 weight falls below a floor, so a region that was wrong for a long time comes back within a few
-labels. A weight is kept as its number of
-demotions: integers vectorise, and give the same bits on any machine.
+labels. A weight is kept as its number of demotions: integers vectorise, and give the same bits on
+any machine.
 """
 
 import math
