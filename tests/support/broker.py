@@ -15,6 +15,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from tests.support.ports import reserve_port
+
 VERSION = "4.1.1"
 HOW_TO_GET = "Kafka needs Java 17 and Maven (on Debian: apt-get install default-jre-headless maven)"
 
@@ -76,11 +78,6 @@ def available():
     return bool(shutil.which("java") and (_cache().is_dir() or shutil.which("mvn")))
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
 def _cache():
     root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return root / "stream_gp" / f"kafka-{VERSION}"
@@ -112,11 +109,11 @@ class Broker:
 
     def __init__(self, port=None, listeners=None, properties=None, quorum=None, plugins=None):
         """`quorum` makes it one of several nodes: its number, and every controller's address."""
-        self.port = port or free_port()
+        self.port = port or reserve_port()
         self.address = f"127.0.0.1:{self.port}"
         self.process = None
         self._plugins = [plugins] if plugins else []  # a folder of classes
-        self.number, voters = quorum or (1, {1: f"127.0.0.1:{free_port()}"})
+        self.number, voters = quorum or (1, {1: f"127.0.0.1:{reserve_port()}"})
         controller = voters[self.number]
         ports = {"PLAINTEXT": self.port, **(listeners or {})}
         public = ",".join(f"{protocol}://127.0.0.1:{port}" for protocol, port in ports.items())
@@ -198,7 +195,7 @@ class Brokers:
     """A context manager for a cluster of three, each of them a controller too."""
 
     def __init__(self):
-        voters = {number: f"127.0.0.1:{free_port()}" for number in (1, 2, 3)}
+        voters = {number: f"127.0.0.1:{reserve_port()}" for number in (1, 2, 3)}
         self.nodes = {n: Broker(properties=_THREE_NODES, quorum=(n, voters)) for n in voters}
         self.address = ",".join(node.address for node in self.nodes.values())
 

@@ -17,7 +17,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from tests.support import require, ros
-from tests.support.broker import free_port
+from tests.support.ports import reserve_port
 from tests.support.workers import STREAM_GP, Process, until
 
 POSE, TEXT = "geometry_msgs/PoseWithCovarianceStamped", "std_msgs/String"
@@ -59,7 +59,7 @@ class World:
 
     def _start_ros1(self, _):
         require((_DEBIAN / "tf2_msgs").is_dir(), "install ROS 1 from Debian, as .ci/run does")
-        port = free_port()
+        port = reserve_port()
         self.env |= {"ROS_IP": "127.0.0.1", "ROS_MASTER_URI": f"http://127.0.0.1:{port}"}
         self.env.pop("ROS_HOSTNAME", None)
         self.start(["rosmaster", "--core", "-p", str(port)])

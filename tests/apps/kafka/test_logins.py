@@ -20,12 +20,13 @@ import pytest
 from stream_gp._apps.kafka.client import Cluster
 from stream_gp._apps.kafka.settings import KafkaSettings
 from tests.support import require
-from tests.support.broker import HOW_TO_GET, Broker, available, free_port
+from tests.support.broker import HOW_TO_GET, Broker, available
+from tests.support.ports import reserve_port
 from tests.support.service import feed
 from tests.support.workers import until
 
 SECRET = "dummy-s3cret"
-PORTS = {name: free_port() for name in ("SASL_PLAINTEXT", "BEHIND", "front", "kdc")}
+PORTS = {name: reserve_port() for name in ("SASL_PLAINTEXT", "BEHIND", "front", "kdc")}
 KRB5_CONF = f"""
 [libdefaults]
 default_realm = TEST
@@ -72,7 +73,7 @@ def broker(realm):
     require(available(), HOW_TO_GET)
     sasl = "listener.name.sasl_plaintext"
     listeners = {name: PORTS[name] for name in ("SASL_PLAINTEXT", "BEHIND")}
-    port = free_port()
+    port = reserve_port()
     advertised = {"PLAINTEXT": port, **listeners, "BEHIND": PORTS["front"]}
     properties = {
         "advertised.listeners": ",".join(f"{n}://127.0.0.1:{p}" for n, p in advertised.items()),

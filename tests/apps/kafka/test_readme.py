@@ -10,15 +10,16 @@ from pathlib import Path
 from kafka import KafkaConsumer
 
 from tests.support import require
-from tests.support.broker import HOW_TO_GET, available, free_port
+from tests.support.broker import HOW_TO_GET, available
 from tests.support.manual import ROOT, activated, blocks
+from tests.support.ports import reserve_port
 from tests.support.workers import until
 
 
 def test_a_real_laser_log_goes_through_kafka_to_prometheus(data, tmp_path):
     require(available(), HOW_TO_GET)
     require(shutil.which("prometheus"), "install Prometheus (apt install prometheus)")
-    ports = {usual: str(free_port()) for usual in ("9092", "9090", "9464")}
+    ports = {usual: str(reserve_port()) for usual in ("9092", "9090", "9464")}
     variables = activated(
         KAFKA_PORT=ports["9092"], STREAM_GP_METRICS_PORT=ports["9464"], STREAM_GP_DATA=str(data)
     )

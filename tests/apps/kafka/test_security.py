@@ -12,7 +12,8 @@ from kafka import TopicPartition, admin
 from stream_gp._apps.kafka.client import Cluster
 from stream_gp._apps.kafka.settings import KafkaSettings
 from tests.support import relays, require
-from tests.support.broker import HOW_TO_GET, Broker, available, free_port, jars
+from tests.support.broker import HOW_TO_GET, Broker, available, jars
+from tests.support.ports import reserve_port
 from tests.support.prometheus import fetch
 from tests.support.service import Reference, Site, feed, tracked_feed
 from tests.support.workers import until, value
@@ -60,7 +61,7 @@ def secured(keys):
     require(shutil.which("javac"), "install a JDK (apt install default-jdk-headless)")
     (keys / "FewSettings.java").write_text(FEW_SETTINGS)
     subprocess.run(["javac", "-cp", jars() / "*", "FewSettings.java"], cwd=keys, check=True)
-    ports = {"SASL_SSL": free_port(), "SSL": free_port()}
+    ports = {"SASL_SSL": reserve_port(), "SSL": reserve_port()}
     sasl = "listener.name.sasl_ssl"
     properties = {
         "ssl.keystore.type": "PEM",
