@@ -1,7 +1,9 @@
 """A dict that knows its size, and which of its entries have changed since they were stored."""
 
 from collections.abc import Iterator, MutableMapping
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, Self, TypeVar
+
+from stream_gp._base.copying import twin
 
 
 class Sized(Protocol):
@@ -53,6 +55,9 @@ class Table(MutableMapping[K, V], Generic[K, V]):
 
     def __len__(self) -> int:
         return len(self._values)
+
+    def __copy__(self) -> Self:
+        return twin(self)
 
     def take_changes(self) -> list[K]:
         """The keys that were set since the last call, and those that it saw and are now gone."""

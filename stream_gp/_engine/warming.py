@@ -56,7 +56,7 @@ def warm_up_tracking(settings: ModelSettings) -> None:
         label = pose[0] > 2 and robot  # the landmark's name changes between the laps
         pipeline.apply(b"scans", Bag(number, _scan_of_room(pose), label, robot, None, pose))
     if (site := pipeline.models.get(b"scans")) and site.tracker is not None:
-        site.tracker.floor_plan()
+        site.tracker.floor_plan().outlines()
 
 
 def _pattern(number: int, match: bool, random: np.random.Generator) -> Points:

@@ -7,13 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from stream_gp._base.floor import OccupancyMap, Outline
-from stream_gp._site import answers, plan, stored
+from stream_gp._site import answers, stored
 from stream_gp._site.changes import Record
 from stream_gp._site.landmarks.marks import BACKGROUND
 from stream_gp._site.map.atlas import MAX_SUBMAPS
 from stream_gp._site.map.chart import Chart
 from stream_gp._site.map.importing import import_map
+from stream_gp._site.odometry.matching import moved
 from stream_gp._site.odometry.poses import IDENTITY, gap, inverse, pose_of, rotate
+from stream_gp._site.plan.floor_plan import FloorPlan
 from stream_gp._site.state import SiteState
 from stream_gp._site.track import Pass, Track
 from stream_gp._site.tracker import Tracker
@@ -21,7 +23,6 @@ from stream_gp._site.tuning import Tuning
 from stream_gp._site.types import (
     Change,
     Fix,
-    FloorPlan,
     Points,
     RobotMark,
     RobotStatus,
@@ -158,16 +159,8 @@ class TrackedSite:
         return tuple(self._state.labels.values())
 
     @property
-    def drawn(self) -> list[Any]:
-        """The landmarks whose outlines were given, and are not contested by labels."""
-        held = self._state.tracker.landmarks.drawn.held
-        return [self._label(name) for name, drawing in held.items() if not drawing.contested]
-
-    @property
     def outlines(self) -> dict[Any, Outline]:
-        """A learned landmark has none while all its labels lie in parts that have yet to join."""
-        found = plan.outlines(self._state.tracker, list(self._state.labels), self.threshold)
-        return {self._label(name): outline for name, outline in found.items()}
+        return self.floor_plan().outlines()
 
     # Changes
 
@@ -194,7 +187,6 @@ class TrackedSite:
             come, gone = (points + record.at for points in record.evidence[2:])
             cell = next(iter(state.tracker.atlas.submaps.values())).cell
             state.charts[0] = state.charts[0].painted(come, gone, cell)
-        state.tracker.atlas.version += 1
 
     def dismiss(self, number: int) -> None:
         """Keep a change out of the exported map. Raises KeyError unless it is open."""
@@ -224,34 +216,22 @@ class TrackedSite:
     def imported(self) -> bool:
         return bool(self._state.charts)
 
-    @property
-    def imported_map(self) -> OccupancyMap | None:
-        """With the changes that were accepted."""
-        return self._state.charts[0].map if self.imported else None
-
-    @property
-    def map_version(self) -> int:
-        """Changes when `occupancy` may have. It starts again after a restore."""
-        return self._state.charts[0].digest if self.imported else self._state.tracker.atlas.version
-
-    def occupancy(self) -> OccupancyMap:
-        """The map to export. Raises ValueError if nothing has been mapped."""
-        return self.imported_map or plan.occupancy(self._state)
-
     def covers(self, x: float, y: float) -> bool:
         """Whether a position lies within the bounds of the site's map."""
         if self.imported:
             return self._state.charts[0].covers(x, y)
-        return plan.covers(self._state.tracker.atlas, x, y)
+        return self._state.tracker.atlas.covers(x, y)
 
     def robot_marks(self) -> list[RobotMark]:
-        tracker = self._state.tracker
-        return [plan.robot_mark(tracker, track, self.at(r)) for r, track in tracker.tracks.items()]
+        tracker, marks = self._state.tracker, []
+        for robot, track in tracker.tracks.items():
+            status, scan = answers.status(tracker, track), track.trajectory.scan
+            scan = moved(scan, pose_of(*status.pose)) if status.pose else scan[:0]
+            marks.append(RobotMark(robot, *status, self.at(robot), scan[:, :2].astype(float)))
+        return marks
 
     def floor_plan(self) -> FloorPlan:
-        changes = {number: record.at for number, record in self._state.changes.kept.items()}
-        walls = plan.walls(self._state.tracker.atlas)
-        return FloorPlan(walls, self.outlines, self.robot_marks(), changes)
+        return FloorPlan(self._state, self.threshold)
 
     # Stored state
 

@@ -6,8 +6,6 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_gp._base.floor import Outline
-
 Points: TypeAlias = NDArray[np.float64]  # (n, 2)
 Triple: TypeAlias = tuple[float, float, float]  # x, y and heading, in the site's frame
 State: TypeAlias = Literal["placed", "tentative", "lost"]
@@ -77,13 +75,3 @@ class RobotMark:
     sigma: Triple | None
     landmark: Any  # its steady state, or the background label
     scan: Points  # its newest scan, in the site's frame; empty if it has no pose
-
-
-@dataclass(frozen=True, eq=False)
-class FloorPlan:
-    """A site in its own frame, for drawing."""
-
-    walls: Points
-    landmarks: dict[Any, Outline]
-    robots: list[RobotMark]
-    changes: dict[int, tuple[float, float]]  # where each kept change lies, by its number

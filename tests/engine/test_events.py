@@ -186,9 +186,9 @@ def test_a_change_lies_in_the_site_s_frame_and_accepting_it_alters_the_map(impor
     assert len(appeared) > 5
     assert (np.abs(appeared - (0.5, 1.7)) < (1.8, 0.8)).all()
     tracker = room.pipeline.models[b"default"].tracker
-    walls = (tracker.occupancy().cells == OCCUPIED).sum()
+    walls = (tracker.floor_plan().occupancy().cells == OCCUPIED).sum()
     assert room.send(accept=change["change"]) is None
-    assert (tracker.occupancy().cells == OCCUPIED).sum() > walls
+    assert (tracker.floor_plan().occupancy().cells == OCCUPIED).sum() > walls
 
 
 def test_labels_that_contradict_an_outline_are_a_change_that_can_be_closed_once():

@@ -44,7 +44,7 @@ def test_the_map_s_frame_is_kept_with_its_yaw_and_never_drifts():
         assert abs(complex(*said.pose[:2]) - true) < 0.1
     assert site.covers(true.real, true.imag)
     assert not site.covers(0, 0)
-    assert np.array_equal(site.occupancy().cells, map.cells)
+    assert np.array_equal(site.floor_plan().occupancy().cells, map.cells)
 
 
 def test_a_map_with_no_walls_or_past_the_limit_is_refused(monkeypatch):
@@ -59,7 +59,7 @@ def test_a_map_with_no_walls_or_past_the_limit_is_refused(monkeypatch):
 
 def test_a_self_made_site_survives_export_and_import():
     site, shots = toured(), solo()[700:]
-    copy = TrackedSite.from_map(site.occupancy())
+    copy = TrackedSite.from_map(site.floor_plan().occupancy())
     for name, outline in site.outlines.items():
         copy.place(name, outline)
     before, after = (accuracy(shots, run(restarted(shots), each)[1]) for each in (site, copy))
@@ -99,7 +99,7 @@ def test_labels_follow_a_station_that_was_moved_and_raise_an_alarm():
     site.place(room, Disc(*elsewhere.pose[:2], 2.0))
     run([shot._replace(label=shot.label == room and room) for shot in shots[:700]], site)
     [alarm] = site.changes
-    assert (alarm.landmark, len(alarm.appeared), site.drawn) == (room, 0, [])
+    assert (alarm.landmark, len(alarm.appeared), site.floor_plan().drawn()) == (room, 0, set())
     answers = run([shot._replace(label=None) for shot in shots[700:]], site)[1]
     pairs = [(s.label == room, a.label == room) for s, a in zip(shots[700:], answers, strict=True)]
     assert pairs.count((True, True)) > 5 * (pairs.count((True, False)) + pairs.count((False, True)))
@@ -112,7 +112,7 @@ def test_a_few_stray_labels_do_not_contest_an_outline(random):
     inside = [math.dist(shot.pose[:2], (disc.x, disc.y)) < 3 for shot in shots]
     noisy = inside ^ (random.random(len(shots)) < 0.02)
     run([s._replace(label=bool(y) and "dock") for s, y in zip(shots, noisy, strict=True)], site)
-    assert (site.drawn, site.changes) == (["dock"], [])
+    assert (site.floor_plan().drawn(), site.changes) == ({"dock"}, [])
 
 
 def walls_at(map, points):
@@ -125,15 +125,15 @@ def test_only_an_accepted_change_is_in_the_exported_map(imported):
     site = TrackedSite.from_map(depot_map()) if imported else toured()
     run(restarted(drive(1500, robots=1, rate=2, change_at=(700,))[700:]), site)
     change = max(site.changes, key=lambda each: len(each.appeared))
-    parts, version, appeared = site.parts(), site.map_version, change.appeared + change.at
+    parts, before, appeared = site.parts(), site.floor_plan(), change.appeared + change.at
     site.accept(change.number)
-    assert site.map_version != version
-    assert walls_at(TrackedSite.restore(site.parts()).occupancy(), appeared) > 0.8
+    assert (site.floor_plan().imported_digest() != before.imported_digest()) == imported
+    assert walls_at(TrackedSite.restore(site.parts()).floor_plan().occupancy(), appeared) > 0.8
     with pytest.raises(KeyError, match="no open change"):
         site.dismiss(change.number)
 
     site = TrackedSite.restore(parts)
     site.dismiss(change.number)
-    assert walls_at(site.occupancy(), appeared) < 0.2
-    assert FREE in site.occupancy().cells
+    assert walls_at(site.floor_plan().occupancy(), appeared) < 0.2
+    assert FREE in site.floor_plan().occupancy().cells
     assert site.changes[change.number - 1].status == "dismissed"

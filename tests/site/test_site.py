@@ -91,7 +91,7 @@ def test_a_rebuilt_room_is_named_with_no_labels_and_then_taken_in(site):
     assert not site.is_active(change)
     kept = TrackedSite.restore(site.parts()).changes[0]
     assert (kept.bag, kept.appeared.tolist()) == (change.bag, change.appeared.tolist())
-    assert site.floor_plan().changes[1] == change.at
+    assert kept.at == change.at
 
 
 def test_a_reported_change_is_stored_however_small_a_share_of_its_submap(site, monkeypatch):

@@ -94,7 +94,7 @@ def export(
         maps.PLACES.check(places)
     site = target.site()
     if map_file:
-        maps.write_map(site.occupancy(), map_file)
+        maps.write_map(site.floor_plan().occupancy(), map_file)
         print(f"Exported the map to {map_file} and {map_file.with_suffix('.pgm')}.")
     if places:
         written = maps.geojson(site.outlines)

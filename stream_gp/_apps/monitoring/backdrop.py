@@ -3,7 +3,6 @@
 import io
 import math
 import zlib
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from PIL import Image
 
 from stream_gp._base.events import Points
 from stream_gp._base.floor import FREE, OCCUPIED, UNKNOWN, OccupancyMap
-from stream_gp._site.site import TrackedSite
+from stream_gp._site.plan.floor_plan import FloorPlan
 
 _KEPT = 8  # pictures
 _LONGEST_SIDE = 4096  # pixels; phones refuse much larger pictures
@@ -42,20 +41,14 @@ class Backdrop(NamedTuple):
 _drawn: dict[int, Backdrop] = {}  # by the digest of the map
 
 
-def backdrop_of(site: TrackedSite) -> Callable[[], Backdrop | None]:
-    """Call it under the pipeline's lock, and what it gives afterwards: a large map is slow."""
-    version = site.map_version
-    known = _drawn.get(version) if site.imported else None
-    grid = None if known else site.imported_map
-
-    def finish() -> Backdrop | None:
-        if grid is None:
-            return known
-        for old in list(_drawn)[: -_KEPT + 1]:
-            _drawn.pop(old, None)
-        return _drawn.setdefault(version, backdrop(grid))
-
-    return finish
+def backdrop_of(floor: FloorPlan) -> Backdrop | None:
+    if (digest := floor.imported_digest()) is None:
+        return None
+    if known := _drawn.get(digest):
+        return known
+    for old in list(_drawn)[: -_KEPT + 1]:
+        _drawn.pop(old, None)
+    return _drawn.setdefault(digest, backdrop(floor.occupancy()))
 
 
 def backdrop(grid: OccupancyMap) -> Backdrop:

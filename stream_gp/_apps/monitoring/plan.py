@@ -1,6 +1,5 @@
 """What changes slowly on a tracked site's floor, cut down to what the page and the plot draw."""
 
-from collections.abc import Callable, Container
 from typing import NamedTuple
 
 import msgspec
@@ -11,24 +10,11 @@ from stream_gp._apps.monitoring.labels import display
 from stream_gp._apps.monitoring.plane import Plane, bounds, listed
 from stream_gp._base.events import Label, Points
 from stream_gp._base.floor import Disc, Outline, Ring
-from stream_gp._site.site import TrackedSite
-from stream_gp._site.types import FloorPlan
+from stream_gp._site.plan.floor_plan import FloorPlan
 
 _WALL_POINTS = 40_000
 _FINEST_CELL = 0.05  # metres
 _DECIMALS = 2
-
-
-class Survey(NamedTuple):
-    """All that a plan is made from. Take it under the pipeline's lock."""
-
-    floor: FloorPlan
-    drawn: Container[Label]
-    backdrop: Callable[[], Backdrop | None]
-
-    @classmethod
-    def of(cls, site: TrackedSite) -> "Survey":
-        return cls(site.floor_plan(), set(site.drawn), backdrop_of(site))
 
 
 class Region(msgspec.Struct, omit_defaults=True):
@@ -50,18 +36,17 @@ class Plan(NamedTuple):
     backdrop: Backdrop | None
 
 
-def plan(survey: Survey) -> Plan:
-    floor, drawn, backdrop = survey
+def plan(floor: FloorPlan) -> Plan:
+    walls, drawn, beneath = floor.walls(), floor.drawn(), backdrop_of(floor)
     regions = [
         _region(name, outline, name in drawn)
-        for name, outline in floor.landmarks.items()
+        for name, outline in floor.outlines().items()
         if isinstance(outline, Disc) or outline.parts
     ]
-    beneath = backdrop()
-    layers = [floor.walls, *(np.array(region.bounds) for region in regions)]
+    layers = [walls, *(np.array(region.bounds) for region in regions)]
     return Plan(
         listed(bounds([*layers, beneath.corners()] if beneath else layers, margin=0.02)),
-        listed(_thinned(floor.walls).round(_DECIMALS), _WALL_POINTS + 1),
+        listed(_thinned(walls).round(_DECIMALS), _WALL_POINTS + 1),
         regions,
         beneath,
     )

@@ -15,7 +15,7 @@ from PIL import Image
 
 from stream_gp._apps.monitoring.alarms import alarms
 from stream_gp._apps.monitoring.backdrop import Backdrop
-from stream_gp._apps.monitoring.plan import Region, Survey, plan
+from stream_gp._apps.monitoring.plan import Region, plan
 from stream_gp._engine import Site
 from stream_gp._site.types import RobotMark
 
@@ -33,8 +33,7 @@ _MOST_NAMES = 40  # of landmarks, or of robots; more would hide the plan
 
 def draw_floor(axes: Axes, site: Site, trails: Trails) -> None:
     assert site.tracker is not None
-    survey = Survey.of(site.tracker)
-    floor = plan(survey)
+    floor, robots = plan(site.tracker.floor_plan()), site.tracker.robot_marks()
     if floor.backdrop:
         _draw_map(axes, floor.backdrop)
     else:
@@ -47,8 +46,8 @@ def draw_floor(axes: Axes, site: Site, trails: Trails) -> None:
     for alarm in alarms(site):
         if alarm.at and alarm.status == "open":
             axes.scatter(*alarm.at, s=250, fc="none", ec=RED, lw=1.5, label="change")
-    for robot in survey.floor.robots:
-        _draw_robot(axes, robot, named=len(survey.floor.robots) <= _MOST_NAMES)
+    for robot in robots:
+        _draw_robot(axes, robot, named=len(robots) <= _MOST_NAMES)
     xlim, ylim = zip(*floor.bounds, strict=True)
     axes.set(title="Floor plan", xlabel="metres", ylabel="metres")
     axes.set(xlim=xlim, ylim=ylim, aspect="equal")

@@ -9,7 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import msgspec
 
 from stream_gp._apps.monitoring.backdrop import backdrop_of
-from stream_gp._apps.monitoring.plan import Survey, plan
+from stream_gp._apps.monitoring.plan import plan
 from stream_gp._apps.monitoring.probes import Document, HttpError, as_json
 from stream_gp._apps.monitoring.view import ModelView
 from stream_gp._io.maps import geojson, map_files
@@ -20,9 +20,7 @@ def digest(document: Document) -> str:
 
 
 def _plan(view: ModelView) -> Document:
-    with view.tracker() as site:
-        survey = Survey.of(site)
-    fields = plan(survey)._asdict()
+    fields = plan(view.floor_plan())._asdict()
     beneath = fields.pop("backdrop")
     placing = beneath and {
         "origin": beneath.origin,
@@ -33,17 +31,14 @@ def _plan(view: ModelView) -> Document:
 
 
 def _backdrop(view: ModelView) -> Document:
-    with view.tracker() as site:
-        backdrop = backdrop_of(site)
-    if (drawn := backdrop()) is None:
+    if (drawn := backdrop_of(view.floor_plan())) is None:
         raise HttpError(HTTPStatus.NOT_FOUND, "this site has no imported map")
     return Document(drawn.png, "image/png")
 
 
 def _map(view: ModelView) -> Document:
     try:
-        with view.tracker() as site:
-            grid = site.occupancy()
+        grid = view.floor_plan().occupancy()
     except ValueError as error:
         raise HttpError(HTTPStatus.CONFLICT, str(error)) from error
     file = io.BytesIO()
@@ -54,9 +49,7 @@ def _map(view: ModelView) -> Document:
 
 
 def _places(view: ModelView) -> Document:
-    with view.tracker() as site:
-        outlines = dict(site.outlines)
-    return Document(geojson(outlines), "application/geo+json")
+    return Document(geojson(view.floor_plan().outlines()), "application/geo+json")
 
 
 SITE_FILES: dict[str, Callable[[ModelView], Document]] = {

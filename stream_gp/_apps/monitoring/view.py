@@ -16,7 +16,7 @@ from stream_gp._apps.monitoring.probes import HttpError
 from stream_gp._apps.monitoring.rolling import Rolling
 from stream_gp._engine.counts import bags
 from stream_gp._engine.site import Site
-from stream_gp._site.site import TrackedSite
+from stream_gp._site.plan.floor_plan import FloorPlan
 
 State = Literal["compiling", "joining", "restoring", "serving", "unreachable", "stopping"]
 
@@ -76,12 +76,11 @@ class ModelView:
         finally:
             self._lock.release()
 
-    @contextmanager
-    def tracker(self) -> Iterator[TrackedSite]:
+    def floor_plan(self) -> FloorPlan:
         with self.locked() as site:
             if site.tracker is None:
                 raise HttpError(HTTPStatus.NOT_FOUND, "this model is no tracked site")
-            yield site.tracker
+            return site.tracker.floor_plan()
 
     def advanced(self, site: Site, now: float) -> "ModelView":
         """The view after a commit."""

@@ -18,6 +18,7 @@ from stream_gp._base.floor import OccupancyMap
 from stream_gp._base.settings import ModelSettings
 from stream_gp._engine import DroppedLabel, Notice, Pipeline, Refusal
 from stream_gp._engine.warming import warm_up_tracking
+from stream_gp._site.plan.floor_plan import FloorPlan
 from stream_gp._site.site import TrackedSite
 from stream_gp._storage.model_files import ModelFile
 
@@ -54,6 +55,7 @@ class LocalSite:
         self._importing: Future[ModelFile] | None = None
         self._map_fault = ""
         self._plan, self._is_drawn, self._draw_at = Plan({}, {}), False, 0.0
+        self._drawing: Future[tuple[Plan, float]] | None = None
         self._edits = EditInbox()
         self.monitor = Monitor()
         self.monitor.attach(0, self._pipeline)
@@ -96,18 +98,15 @@ class LocalSite:
             self._importing = _in_background(lambda: _imported(grid))
 
     def plan(self) -> Plan:
-        site, started = self._pipeline.models.get(self._key), time.monotonic()
-        if (
-            site
-            and site.tracker
-            and self.is_ready
-            and not self._is_drawn
-            and started > self._draw_at
-        ):
-            with self._pipeline.lock:
-                changes = {c.number: c.at for c in site.tracker.changes if c.status == "open"}
-                self._plan, self._is_drawn = Plan(site.tracker.outlines, changes), True
-            self._draw_at = started + max(_PLAN_SECONDS, _PLAN_REST * (time.monotonic() - started))
+        """The latest that has been drawn. Tracing many landmarks would hold up the scans."""
+        if self._drawing and self._drawing.done():
+            (self._plan, self._draw_at), self._drawing = self._drawing.result(), None
+        site = self._pipeline.models.get(self._key)
+        is_due = not (self._is_drawn or self._drawing) and time.monotonic() > self._draw_at
+        if is_due and self.is_ready and site and site.tracker:
+            changes = {c.number: c.at for c in site.tracker.changes if c.status == "open"}
+            floor, self._is_drawn = site.tracker.floor_plan(), True
+            self._drawing = _in_background(lambda: _drawn(floor, changes))
         return self._plan
 
     def problems(self) -> list[Problem]:
@@ -172,6 +171,13 @@ def _loaded(settings: ModelSettings, key: bytes, path: Path) -> Pipeline:
         raise ValueError(f"{path}: {refusal.detail}")
     log.info("the site starts from %s", path)
     return pipeline
+
+
+def _drawn(floor: FloorPlan, changes: dict[int, tuple[float, float]]) -> tuple[Plan, float]:
+    """The plan, and the time before which no other is drawn."""
+    started = time.thread_time()
+    plan = Plan(floor.outlines(), changes)
+    return plan, time.monotonic() + max(_PLAN_SECONDS, _PLAN_REST * (time.thread_time() - started))
 
 
 def _imported(grid: OccupancyMap) -> ModelFile:

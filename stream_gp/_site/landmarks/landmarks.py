@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import TypeAlias
+from copy import copy, deepcopy
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from stream_gp._base.compiled import Floats, Mask
+from stream_gp._base.copying import twin
 from stream_gp._base.floor import Outline
 from stream_gp._site.landmarks import majority, marks
 from stream_gp._site.landmarks.drawn import Drawn
@@ -31,6 +33,13 @@ class Landmarks:
     def __init__(self, floor: int) -> None:
         self.marks, self.drawn, self.learner = Marks(), Drawn(), RegionLearner(floor)
         self.labels = self.negatives = 0
+
+    def snapshot(self) -> Self:
+        """A copy to draw from."""
+        other = copy(self)
+        other.marks, other.drawn = twin(self.marks), twin(self.drawn)
+        other.learner = deepcopy(self.learner)
+        return other
 
     def claims(self, atlas: Atlas, places: Sequence[Place]) -> tuple[list[Claim], float]:
         """What each landmark says of one position, the likeliest first; and how strange it is,
@@ -100,8 +109,9 @@ class Landmarks:
         """Give a landmark's marks to another, or drop them."""
         for slot, held in list(self.marks.held.items()):
             if (own := held[:, NAME] == old).any():
-                held[own, NAME] = new or BACKGROUND
-                self.marks.set(slot, held if new else held[~own])
+                renamed = held.copy()  # a snapshot may share the old ones
+                renamed[own, NAME] = new or BACKGROUND
+                self.marks.set(slot, renamed if new else held[~own])
         extents, drawn = self.learner.extents, self.drawn.held
         # Labels that taught one of the two must go on counting beside the other's outline.
         taught = any(name in extents and name not in drawn for name in (old, new))

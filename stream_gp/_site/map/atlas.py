@@ -1,13 +1,19 @@
 """A site's submaps, their pose graph, and the index that a search reads."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 
+from stream_gp._base.compiled import Ints
+from stream_gp._base.copying import twin
 from stream_gp._base.table import Table
 from stream_gp._site.map.graph import Graph, Node, nearest_row
 from stream_gp._site.map.straightening import straighten
 from stream_gp._site.map.submap import Submap
 from stream_gp._site.odometry.correlation import DIRECTIONS, STRIDE, directions, score_table
+from stream_gp._site.odometry.grid import SIDE
 from stream_gp._site.odometry.poses import (
     IDENTITY,
     Pose,
@@ -40,7 +46,6 @@ class Atlas:
         self.floor_area = 0.0  # of the map that it was imported from, if it was
         self.published: set[int] = set()
         self.clutter = 0.02  # conflicts for each point that agrees, in the latest true matches
-        self.version = 0  # changes whenever the site's surfaces do
         self.cells = np.zeros(0)  # these three repeat the submaps by slot, for kernels
         self.directions = np.zeros((0, DIRECTIONS), np.float32)
         self.tables = np.zeros((0, STRIDE * STRIDE), np.uint8)
@@ -48,6 +53,14 @@ class Atlas:
     @property
     def full(self) -> bool:
         return len(self.submaps) >= MAX_SUBMAPS
+
+    def snapshot(self) -> Self:
+        """A copy to draw from. It shares the submaps, and leaves out the index for searches."""
+        bare = copy(self)
+        bare.directions, bare.tables = self.directions[:0], self.tables[:0]
+        other = twin(bare)
+        other.graph = twin(self.graph)
+        return other
 
     def found(self, submap: Submap) -> int:
         """Start a part. The first one is the site."""
@@ -75,7 +88,6 @@ class Atlas:
         self.submaps[slot], self.cells[slot] = submap, submap.cell
         self.directions[slot] = directions(submap.points)
         self.tables[slot] = score_table(submap.points, submap.free, submap.cell)
-        self.version += self.part(slot) == self.site
 
     def reserve(self, slots: int) -> None:
         if (more := slots - len(self.cells)) > 0:
@@ -94,7 +106,6 @@ class Atlas:
         distance, turn = gap(between(nodes[a].pose, nodes[b].pose), pose)
         if distance + turn * submap.spacing > submap.cell / 2:
             straighten(self.graph, nodes[a].part)
-            self.version += 1
 
     def join(self, a: int, b: int, pose: Pose) -> None:
         """Bring the whole part of `b` into that of `a`, whose frame does not move."""
@@ -106,7 +117,6 @@ class Atlas:
         if old.part in self.published:
             self.published = self.published - {old.part} | {into.part}
         self.link(a, b, pose)
-        self.version += 1
 
     def remove(self, slot: int) -> None:
         part = self.part(slot)
@@ -139,10 +149,19 @@ class Atlas:
 
     def place_of(self, pose: Pose) -> tuple[int, Pose] | None:
         """The site's submap that is nearest to a pose in the site's frame, and the pose there."""
-        if not (slots := self.graph.members(self.site) if self.site else []):
+        if not len(slots := self.site_slots()):
             return None
-        slot = slots[nearest_row(self.graph.poses[slots], pose[0], pose[1])[0]]
+        slot = int(slots[nearest_row(self.graph.poses.take(slots, 0), pose[0], pose[1])[0]])
         return slot, between(self.graph.nodes[slot].pose, pose)
+
+    def covers(self, x: float, y: float) -> bool:
+        """Whether a position in the site's frame lies on one of its submaps."""
+        slots = self.site_slots()
+        gaps = np.abs(self.graph.poses[slots, :2] - (x, y)).max(axis=1, initial=0)
+        return bool((gaps < SIDE / 2 * self.cells[slots]).any())
+
+    def site_slots(self) -> Ints:
+        return np.flatnonzero(self.graph.parts == self.site if self.site else [])
 
     def number(self, slot: int) -> int:
         return self.graph.nodes[slot].number

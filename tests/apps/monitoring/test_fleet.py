@@ -16,10 +16,12 @@ from PIL import Image
 
 from stream_gp._apps.monitoring import backdrop, plan, series
 from stream_gp._apps.monitoring.plot import save_plot
+from stream_gp._apps.monitoring.site_files import SITE_FILES
 from stream_gp._base.floor import FREE, OCCUPIED, UNKNOWN, OccupancyMap, Polygons
 from stream_gp._engine import Pipeline
 from stream_gp._io.maps import read_map, read_places
-from stream_gp._site.types import FloorPlan
+from stream_gp._site.plan.floor_plan import FloorPlan
+from stream_gp._site.site import TrackedSite
 from tests.apps.monitoring.sites import Yard, blind, building, silent
 from tests.apps.monitoring.test_status import status
 from tests.support.feeds import SQUARE, new_pipeline, save, scrape, send
@@ -125,6 +127,20 @@ def test_the_downloads_read_back(yard, url, tmp_path):
     assert read_places(tmp_path / "places.geojson", grid).keys() == {"dock", "packing"}
 
 
+@pytest.mark.parametrize("path", SITE_FILES)
+def test_the_worker_does_not_wait_while_a_site_is_drawn(yard, pipeline, url, monkeypatch, path):
+    held = []
+
+    def watched(draw):
+        return lambda floor: held.append(pipeline.lock.locked()) or draw(floor)
+
+    monkeypatch.setattr(backdrop, "_drawn", {})
+    for name in ("walls", "outlines", "occupancy"):
+        monkeypatch.setattr(FloorPlan, name, watched(getattr(FloorPlan, name)))
+    download(f"{url}{path}?model=yard")
+    assert set(held) == {False}
+
+
 def test_a_plan_is_sent_again_only_when_it_has_changed(yard, pipeline, monitor, url):
     first = json.loads(fetch(f"{url}/plan.json?model=yard"))
     again = f"{url}/plan.json?model=yard&have={first['digest']}"
@@ -149,11 +165,13 @@ def test_a_large_turned_map_is_cropped_and_shrunk_with_its_thin_walls_in_place(m
     assert walls.tolist() == [[row, 25] for row in range(20, 25)]
 
 
-def test_a_plan_thins_the_walls_evenly_and_names_a_landmark_inside_itself():
+def test_a_plan_thins_the_walls_evenly_and_names_a_landmark_inside_itself(monkeypatch):
     walls = np.random.default_rng(0).uniform(-40, 40, (100_000, 2))
     horseshoe = [(0, 0), (9, 0), (9, 9), (6, 9), (6, 1), (2, 1), (2, 9), (0, 9)]
-    floor = FloorPlan(walls, {"dock": Polygons([[horseshoe]])}, [], {})
-    drawn = plan.plan(plan.Survey(floor, (), lambda: None))
+    site = TrackedSite()
+    site.place("dock", Polygons([[horseshoe]]))
+    monkeypatch.setattr(floor := site.floor_plan(), "walls", lambda: walls)
+    drawn = plan.plan(floor)
     assert Path(horseshoe).contains_point(drawn.landmarks[0].centre)
     assert len(drawn.walls) <= plan._WALL_POINTS
     assert np.histogram2d(*np.transpose(drawn.walls), bins=40)[0].all()
