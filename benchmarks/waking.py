@@ -8,7 +8,7 @@ import tracemalloc
 
 import numpy as np
 
-from benchmarks import fleets, wakes
+from benchmarks import fleets, wakes, warehouse
 from benchmarks.maps import drawn_map, with_copies
 from benchmarks.report import run_sections, seconds, show
 from stream_gp._site.site import TrackedSite
@@ -62,29 +62,35 @@ def maps(folder):
 
 
 def crowd(folder):
-    """The Intel lab's map, alone and beside nine stretched copies of it."""
-    shots, rows = fleets.drive(folder, "Intel"), {}
-    map = drawn_map(shots[::2])
+    """The Intel lab's map, alone and beside nine stretched copies of it; then a warehouse."""
+    shots, rng = fleets.drive(folder, "Intel"), np.random.default_rng(0)
+    map, hall = drawn_map(shots[::2]), warehouse.racked(340, rng)
     drive(TrackedSite.from_map(map), shots)  # compile
-    for copies in (1, 10):
-        larger = with_copies(map, copies)
-        tracemalloc.start()
-        site = TrackedSite.from_map(larger)
-        held = tracemalloc.get_traced_memory()[0]
-        tracemalloc.stop()
-        drive(site, shots[:300])
-        each = seconds(drive, site, shots[300:]) / len(shots[300:])
-        busy, delay, placed = _wake_at_once(site, shots)
-        figures = f"{held / 1e6:.1f}", f"{1e6 * each:.0f}", f"{busy:.2f}", f"{delay:.2f}", placed
-        rows[f"{site._state.tracker.atlas.floor_area:,.0f} m²"] = figures
-    columns = ["MB", "µs a placed scan", "Share of a core", "Longest delay, s", "Placed in 10 s"]
-    show(columns, rows)
-
-
-def _wake_at_once(site, shots):
-    """Scans queue for one core, so any robot's answer waits for all that came before it."""
     starts = np.linspace(0, len(shots) - 10 * RATE, ROBOTS).astype(int)
     trips = [fleets.switched_on(shots[t : t + 10 * RATE], f"w{t}") for t in starts]
+    rows = dict(_crowded(with_copies(map, copies), shots, trips) for copies in (1, 10))
+    trips = [warehouse.trip(hall, f"w{k}", 10 * RATE, rng) for k in range(ROBOTS)]
+    rows.update([_crowded(hall, warehouse.trip(hall, "r0", 1500, rng), trips)])
+    columns = ["MB", "µs a placed scan", "Share of a core", "Longest delay, s", "Placed in 10 s"]
+    show([*columns, "Wrongly", "Plan, s"], rows)
+
+
+def _crowded(map, shots, trips):
+    tracemalloc.start()
+    site = TrackedSite.from_map(map)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    drive(site, shots[:300])
+    scans = [(shot.robot, shot.points, shot.wheels) for shot in shots[300:]]
+    each = seconds(lambda: [site.observe(*scan) for scan in scans]) / len(scans)
+    busy, delay, placed, wrong = _wake_at_once(site, trips)
+    figures = f"{held / 1e6:.1f}", f"{1e6 * each:.0f}", f"{busy:.2f}", f"{delay:.2f}", placed, wrong
+    drawing = seconds(site.floor_plan().walls)
+    return f"{site._state.tracker.atlas.floor_area:,.0f} m²", (*figures, f"{drawing:.1f}")
+
+
+def _wake_at_once(site, trips):
+    """Scans queue for one core, so any robot's answer waits for all that came before it."""
     spent = backlog = delay = 0.0
     for turn in zip(*trips, strict=True):
         scans = [(shot.robot, shot.points, shot.wheels) for shot in turn]
@@ -93,7 +99,9 @@ def _wake_at_once(site, shots):
         took = time.process_time() - start
         spent, backlog = spent + took, max(backlog - 1 / RATE, 0) + took
         delay = max(delay, backlog)
-    return spent / 10, delay, sum(answer.state == "placed" for answer in said)
+    pairs = zip(said, turn, strict=True)
+    errors = [abs(complex(*a.pose[:2]) - shot.at) for a, shot in pairs if a.state == "placed"]
+    return spent / 10, delay, len(errors), sum(error > WRONG for error in errors)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from benchmarks import warehouse
 from stream_gp._base.floor import FREE, OCCUPIED, Disc, OccupancyMap, Polygons
 from stream_gp._site.map import importing
 from stream_gp._site.site import TrackedSite
@@ -32,6 +33,14 @@ def test_an_imported_map_places_a_robot_with_no_tour(spoil, error):
     assert len(errors) > 0.85 * len(shots)
     assert np.median(errors) < error
     assert max(errors) < 0.5
+
+
+def test_the_surface_of_a_solid_rack_is_its_edge(random):
+    hall = warehouse.racked(50, random)
+    site, shots = TrackedSite.from_map(hall), warehouse.trip(hall, "r1", 120, random)
+    answers = [site.observe(shot.robot, shot.points, shot.wheels) for shot in shots]
+    pairs = zip(answers[40:], shots[40:], strict=True)
+    assert max(abs(complex(*said.pose[:2]) - shot.at) for said, shot in pairs) < 0.06
 
 
 def test_the_map_s_frame_is_kept_with_its_yaw_and_never_drifts():

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from stream_gp._base.compiled import Singles, kernel, lean_kernel
+from stream_gp._base.compiled import Ints, Singles, kernel, lean_kernel
 from stream_gp._base.floor import FREE, OCCUPIED, OccupancyMap
 from stream_gp._site.map.atlas import MAX_SUBMAPS, Atlas
 from stream_gp._site.map.submap import SPACING, STEADY, Source, Submap
@@ -19,20 +19,21 @@ _PITCH = 20  # cells between the lattice's submaps, so that no spot is a spacing
 _GAP = 0.2  # metres of unknown that may lie between a wall and the floor that it faces
 _FAT, _FAT_CELL = 0.3, 0.25  # metres: walls this thick blur the surfaces, so cells are this large
 _DEEPEST = 0.1  # metres inside a fat wall at which its surface is taken to lie, at most
+_SOLID = 0.8  # metres: no mapper blurs a wall so far, so these were filled in up to their surfaces
 _WAYS = (1, 0), (0, 1), (-1, 0), (0, -1)
 
 
 def import_map(atlas: Atlas, map: OccupancyMap) -> None:
     pixels, resolution = np.ascontiguousarray(map.cells, np.int8), float(map.resolution)
-    faces, floor, walls, fat = _faces(
-        pixels, int(_GAP / resolution) + 1, int(_FAT / resolution) + 1
-    )
-    if not walls:
+    fat, solid = int(_FAT / resolution) + 1, max(math.ceil(_SOLID / resolution), 3)
+    faces, floor, depths = _faces(pixels, int(_GAP / resolution) + 1, solid)
+    if not (walls := int(depths.sum())):
         raise ValueError(
             "the map has no walls beside free floor: check `negate` and the thresholds"
         )
     cell = cell_for(math.pi * floor / walls * resolution)  # the mean free path across the floor
-    is_fat = 2 * fat > walls
+    is_solid = 2 * int(depths[solid]) > walls
+    is_fat = 2 * int(depths[fat:].sum()) > walls and not is_solid
     cell, source = max(cell, _FAT_CELL * is_fat), Source("", 0, 1.0 if is_fat else 0.5)
     scale = cell / resolution
     if max(pixels.shape) / scale > _PITCH * 512:
@@ -43,7 +44,7 @@ def import_map(atlas: Atlas, map: OccupancyMap) -> None:
     if (count := np.count_nonzero(served)) > MAX_SUBMAPS:
         area = MAX_SUBMAPS * (_PITCH * cell) ** 2
         raise ValueError(f"the map needs {count:,} submaps, and a site holds about {area:,.0f} m²")
-    points = _surfaces(pixels, faces, scale, _DEEPEST / resolution)
+    points = _surfaces(pixels, faces, scale, 0.0 if is_solid else _DEEPEST / resolution)
     del faces
     points = points[points[:, 1].argsort(kind="stable")]
     points[:, :2] *= resolution
@@ -89,11 +90,11 @@ def _at(pixels: Pixels, column: int, row: int) -> int:
 
 
 @kernel
-def _faces(pixels: Pixels, gap: int, depth: int) -> tuple[Bytes, int, int, int]:
+def _faces(pixels: Pixels, gap: int, most: int) -> tuple[Bytes, int, Ints]:
     """A bit for each way in which a wall's pixel faces free floor. Then how many pixels are free,
-    how many faces there are, and how many of those have this depth of wall behind them.
+    and how many faces have each depth of wall behind them, up to `most`.
     """
-    faces, floor, count, fat = np.zeros(pixels.shape, np.uint8), 0, 0, 0
+    faces, floor, depths = np.zeros(pixels.shape, np.uint8), 0, np.zeros(most + 1, np.int64)
     for row in range(pixels.shape[0]):
         for column in range(pixels.shape[1]):
             floor += pixels[row, column] == FREE
@@ -104,11 +105,10 @@ def _faces(pixels: Pixels, gap: int, depth: int) -> tuple[Bytes, int, int, int]:
                     seen = _at(pixels, column + step * du, row + step * dv)
                     if seen == FREE:
                         faces[row, column] |= 1 << way
-                        count += 1
-                        fat += _thickness(pixels, column, row, way, depth) == depth
+                        depths[_thickness(pixels, column, row, way, most)] += 1
                     if seen in (FREE, OCCUPIED):
                         break
-    return faces, floor, count, fat
+    return faces, floor, depths
 
 
 @lean_kernel

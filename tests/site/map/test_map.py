@@ -101,9 +101,10 @@ def test_faces_and_free_cells_of_an_occupancy_map(random):
             if [*(each for each in ahead if each != UNKNOWN), None][0] == FREE:
                 expected[row, column] += 1 << way
                 fat += behind == OCCUPIED
-    faces, *counts = importing._faces(pixels, 3, 2)
+    faces, floor, depths = importing._faces(pixels, 3, 2)
     assert faces.tolist() == expected.tolist()
-    assert counts == [(pixels == FREE).sum(), np.bitwise_count(expected).sum(), fat]
+    assert floor == (pixels == FREE).sum()
+    assert depths.tolist() == [0, np.bitwise_count(expected).sum() - fat, fat]
 
     blocks = pixels.reshape(15, 2, 21, 2).swapaxes(1, 2).reshape(15, 21, 4)
     free = ((blocks == FREE).sum(axis=2) > 2) & (blocks != OCCUPIED).all(axis=2)
