@@ -242,7 +242,12 @@ class Tracker:
         ends = (each and each.locate(self.atlas) for each in (best, anchor))
         if len({found and self.atlas.part(found[0]) for found in ends}) == 1:
             return localiser.held > 1 or localiser.leaving or best.odds > tuning.confirming_odds**2
-        return localiser.held > (0.3 if best.odds > tuning.joining_odds else tuning.probation)
+        if best.score <= 0:  # its odds rest on views that are past, as they do where twins part
+            return False
+        # A pose is given up soon after it has left the map, so a very likely one waits less.
+        last_chance = localiser.leaving and best.odds > tuning.confirming_odds**2
+        wait = 0.3 if best.odds > tuning.joining_odds else tuning.probation - last_chance
+        return localiser.held > wait
 
     def _join(self, track: Track) -> None:
         best = track.confirmed

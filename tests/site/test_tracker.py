@@ -8,6 +8,7 @@ import pytest
 from stream_gp._site.map import atlas as atlases
 from stream_gp._site.odometry.poses import IDENTITY, between, compose, gap, heading_of, inverse
 from stream_gp._site.site import TrackedSite
+from stream_gp.datasets._depot import sides
 from tests.site.drives import (
     Shot,
     accuracy,
@@ -294,3 +295,27 @@ def test_any_points_at_all_are_tracked_without_harm(random):
         assert np.isfinite([said.probability, *(said.pose or ()), *(said.sigma or ())]).all()
     assert len(atlas_of(site).submaps) < 40
     assert TrackedSite.restore(site.parts()).parts() == site.parts()
+
+
+def through_a_corridor(robot, half_width, random):
+    """From a lobby down a bare corridor, with a short-sighted scanner that looks ahead."""
+    side = [(12, 1), (12, half_width), (60, half_width)]
+    corners = [(-2, -1), *((x, -y) for x, y in side), *side[::-1], (4, 1), (4, 4), (-2, 4)]
+    walls, shots = sides(np.array([corners], float)), []
+    for x in np.arange(0, 40, 0.5):
+        points = scan_of_room(x, 0, 0, walls=walls)
+        points = points[(np.hypot(*points.T) < 8) & (points[:, 0] > 0)]
+        noisy = points + random.normal(0, 0.01, points.shape)
+        shots.append(Shot(robot, noisy, (x, 0, 0), None, (x, 0, 0)))
+    return shots
+
+
+@pytest.mark.parametrize(("half_width", "joined"), [(1.0, True), (1.15, False)])
+def test_a_robot_joins_the_site_only_while_its_view_fits_there(half_width, joined, random):
+    """The lobbies are twins. A corridor that is a little wider fits badly, but belies nothing."""
+    site = run(through_a_corridor("tour", 1.0, random))[0]
+    answers = run(through_a_corridor("woken", half_width, random), site)[1]
+    assert "placed" in {said.state for said in answers[:20]}
+    tracker = site._state.tracker
+    writes_to = tracker.tracks["woken"].anchor
+    assert bool(writes_to and writes_to is tracker.placement(tracker.tracks["woken"])) == joined

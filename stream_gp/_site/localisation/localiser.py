@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stream_gp._base.compiled import Ints
-from stream_gp._site.localisation.evidence import View
+from stream_gp._site.localisation.evidence import Match, View
 from stream_gp._site.localisation.hypothesis import DRIFT, Hypothesis
 from stream_gp._site.localisation.search import search, search_near
 from stream_gp._site.map.atlas import Atlas
 from stream_gp._site.map.graph import COST
 from stream_gp._site.map.submap import SPACING
-from stream_gp._site.odometry.poses import Pose, compose, gap
+from stream_gp._site.odometry.poses import IDENTITY, Pose, compose, gap
 from stream_gp._site.tuning import Tuning
 
 _SAME, _SAME_WAY = 5.0, 0.3  # cells and radians within which two poses are one
@@ -59,7 +59,8 @@ class Localiser:
             submap, belied = atlas.submaps[slot], False
             each.slide += DRIFT * travel
             if distance < 2:
-                match = view.match(submap, pose)
+                slot, match = _best_match(atlas, view, each, (slot, pose), tuning)
+                submap = atlas.submaps[slot]
                 each.observe(atlas.number(slot), match, submap.cell)
                 belied = match.belies(atlas.clutter)
             # Beyond the mapped ground, a confirmed pose neither gains nor loses.
@@ -119,7 +120,9 @@ class Localiser:
         if best is None or best is not first:
             self.confirmed, self.held, self.leaving = False, 0.0, False
         if best and best.probability > tuning.confirming_odds * (1 - best.probability):
-            self.confirmed = True
+            # Beyond the mapped ground a pose keeps its odds only because nothing can test it.
+            nearest = best.nearest(atlas, view.pose)
+            self.confirmed |= bool(nearest and nearest[2] < 1)
 
 
 class _Loops:
@@ -168,6 +171,20 @@ class _Loops:
         slots = np.flatnonzero(near)
         self._costs = dict(zip(slots.tolist(), costs[slots].tolist(), strict=True))
         return slots
+
+
+def _best_match(
+    atlas: Atlas, view: View, each: Hypothesis, nearest: tuple[int, Pose], tuning: Tuning
+) -> tuple[int, Match]:
+    """In the nearest submap, or in the last one while that has seen more of the view."""
+    match, last = view.match(atlas.submaps[nearest[0]], nearest[1]), each.locate(atlas)
+    if last and last[0] != nearest[0] and not match.belies(atlas.clutter):
+        submap = atlas.submaps[last[0]]
+        if gap(IDENTITY, compose(last[1], view.pose))[0] < 2 * submap.spacing:
+            before = view.match(submap, last[1])
+            if before.score(tuning.weights) > match.score(tuning.weights):
+                return last[0], before
+    return nearest[0], match
 
 
 def _tried(

@@ -5,13 +5,14 @@ import pytest
 
 from stream_gp._site.localisation import budget, search
 from stream_gp._site.localisation.evidence import View
+from stream_gp._site.localisation.hypothesis import Hypothesis
 from stream_gp._site.localisation.localiser import Localiser
 from stream_gp._site.map.atlas import Atlas
 from stream_gp._site.odometry import correlation
 from stream_gp._site.odometry.matching import AGREES, CONFLICTS, NEAR, ROUGH, UNSEEN
 from stream_gp._site.site import TrackedSite
 from stream_gp._site.tuning import Tuning
-from tests.site.drives import atlas_of, scan_of_room, solo, toured
+from tests.site.drives import atlas_of, pose, scan_of_room, solo, toured
 
 
 def view_of(points):
@@ -51,6 +52,26 @@ def test_two_rooms_that_look_alike_share_the_weight_and_confirm_nothing(twins):
     localiser.weigh(atlas, view, None, Tuning())
     assert localiser.belief == pytest.approx(1 / twins, abs=0.01)
     assert localiser.confirmed == (twins == 1)
+
+
+@pytest.mark.parametrize(("x", "confirmed"), [(2.0, True), (5.0, False)])
+def test_a_pose_is_confirmed_only_on_mapped_ground(x, confirmed):
+    view, atlas = view_of(scan_of_room(0, 0, 0))
+    localiser = Localiser([Hypothesis(atlas.number(0), pose(x, 0, 0), score=20.0)])
+    localiser.weigh(atlas, view, None, Tuning())
+    assert (localiser.belief > 0.999, localiser.confirmed) == (True, confirmed)
+
+
+def test_a_pose_loses_nothing_by_coming_to_a_submap_that_has_seen_less():
+    view, scores = view_of(scan_of_room(2, 0, 0))[0], []
+    for glimpse in (None, view_of(scan_of_room(3, 0, 0)[100:140])[1].submaps[0]):
+        atlas = view_of(scan_of_room(0, 0, 0))[1]
+        if glimpse:
+            atlas.extend(0, glimpse, pose(3, 0, 0))
+        localiser = Localiser([Hypothesis(atlas.number(0), pose(2, 0, 0))])
+        localiser.follow(atlas, view, 1.0, Tuning())
+        scores.append(localiser.best.score)
+    assert scores[0] == scores[1] > 5
 
 
 def test_a_robot_among_trees_is_placed_from_any_side(random):
