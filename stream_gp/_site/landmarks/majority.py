@@ -76,12 +76,25 @@ def holds(regions: Singles, r: int, x: np.float32, y: np.float32) -> bool:
 @kernel
 def train(regions: Singles, examples: Singles, floor: int) -> NDArray[np.int32]:
     """Each region's demotions, less the best one's. At most `floor` of them are held against it."""
-    demotions, best = np.zeros(regions.shape[1], np.int32), np.int32(0)
+    demotions, best, discs = np.zeros(regions.shape[1], np.int32), np.int32(0), 0
+    while discs < len(demotions) and regions[ROUND, discs]:
+        discs += 1
+    # This is `holds`, with a loop for each shape: that halves the work. The discs come first.
+    split, end = np.uint32(discs), np.uint32(len(demotions))  # numba checks a signed index
     for k in range(len(examples)):
         x, y, positive = examples[k, 0], examples[k, 1], examples[k, 2] > 0
+        inside, outside = np.int32(not positive), np.int32(positive)  # the demotion of each
         most, best = np.int32(best + floor), np.int32(1 << 30)
-        for r in range(len(demotions)):
-            wrong = np.int32(holds(regions, r, x, y) != positive)
+        for r in range(split):
+            u, v = (x - regions[CX, r]) * regions[UX, r], (y - regions[CY, r]) * regions[VY, r]
+            wrong = inside if u * u + v * v < 1 else outside
+            demotions[r] = count = min(np.int32(demotions[r] + wrong), most)
+            best = min(best, count)
+        for r in range(split, end):
+            dx, dy = x - regions[CX, r], y - regions[CY, r]
+            u = dx * regions[UX, r] + dy * regions[UY, r]
+            v = dx * regions[VX, r] + dy * regions[VY, r]
+            wrong = inside if max(abs(u), abs(v)) < 1 else outside
             demotions[r] = count = min(np.int32(demotions[r] + wrong), most)
             best = min(best, count)
     for r in range(len(demotions)):

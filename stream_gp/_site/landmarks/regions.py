@@ -46,7 +46,10 @@ def unit_regions(family: Family) -> Singles:
 
 @functools.cache
 def unit_table(empty: float, *families: Family) -> Singles:
-    """Each family at a size of 1. The first region is empty: the label was a mistake."""
+    """Each family at a size of 1. The first region is empty: the label was a mistake.
+
+    Families of discs must come before those of boxes.
+    """
     nowhere = np.array([[1e6, 0, 1, 0, 0, 1, 1, 1, empty]], np.float32).T
     return np.ascontiguousarray(np.hstack([nowhere, *map(unit_regions, families)]))
 

@@ -22,6 +22,7 @@ from stream_gp._io.json.messages import decode
 from stream_gp._io.json.nonfinite import as_null
 
 _MOST_WARNINGS = 5
+_NULL = msgspec.Raw(b"null")
 _HAS_START = re.compile(rb'"(start|angle_min)"\s*:\s*[-\d]')
 _WINDOW = ModelSettings().window  # bags that may wait for a label, as in the service
 _ANY_SIZE = ModelSettings(max_points=1 << 30, max_dimensions=1 << 30)
@@ -150,7 +151,7 @@ def _verbatim(value: bytes) -> Verbatim:
         fields = _decode_raw(value)
     except msgspec.DecodeError:
         fields = _decode_raw(as_null(value))
-    fields = {name: text for name, text in fields.items() if bytes(text) != b"null"}
+    fields = {name: text for name, text in fields.items() if text != _NULL}
     key = bytes(fields["key"]) if "key" in fields else None
     if key and key.startswith(b'"'):
         key = msgspec.json.decode(key, type=str).encode()
