@@ -1,6 +1,6 @@
 """How soon a woken robot knows where it is, how often it is wrong, and what that costs.
 
-python -m benchmarks.waking DATA_FOLDER [tours] [maps] [crowd]
+python -m benchmarks.waking DATA_FOLDER [tours] [maps] [crowd] [aisles]
 """
 
 import time
@@ -14,6 +14,7 @@ from benchmarks.report import run_sections, seconds, show
 from stream_gp._site.site import TrackedSite
 
 RIGHT, WRONG = 1.5, 3.0  # metres from the square that is named
+HALLS = 10
 ROBOTS, RATE = 100, 5  # Intel's scans come at about this many a second
 
 
@@ -75,6 +76,21 @@ def crowd(folder):
     show([*columns, "Wrongly", "Plan, s"], rows)
 
 
+def aisles(_folder):
+    """Halls of 100 m are mapped from nothing, by one robot or by three at once."""
+    rows = {}
+    for robots in (1, 3):
+        folded = 0
+        for rng in map(np.random.default_rng, range(HALLS)):
+            hall, site = warehouse.racked(100, rng), TrackedSite()
+            shares = enumerate(np.array_split(range(15), robots))
+            tours = [warehouse.tour(hall, f"r{k}", share, rng) for k, share in shares]
+            shots = [shot for turn in zip(*tours, strict=False) for shot in turn]
+            folded += warehouse.is_folded(site, shots, drive(site, shots))
+        rows[f"Robots: {robots}"] = [HALLS, folded]
+    show(["Halls", "Folded"], rows)
+
+
 def _crowded(map, shots, trips):
     tracemalloc.start()
     site = TrackedSite.from_map(map)
@@ -105,4 +121,4 @@ def _wake_at_once(site, trips):
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, tours, maps, crowd)
+    run_sections(__doc__, tours, maps, crowd, aisles)

@@ -9,7 +9,6 @@ from stream_gp._site.odometry.poses import IDENTITY, Pose, compose, gap
 from stream_gp._site.track import Track
 from stream_gp._site.tuning import Tuning
 
-_ODD, _ODD_ANYWHERE = 2.0, 0.05  # times the usual clutter, and beyond that, which is suspect
 _AS_GOOD = 0.8  # of the score of the robot's own place, which a hinted place must reach
 
 
@@ -26,7 +25,7 @@ def odds_of_a_carry(atlas: Atlas, track: Track, tuning: Tuning) -> float:
     if len(view.points) < FEW:
         return 0.0
     match = view.match(atlas.submaps[slot], pose)
-    if match.clutter < _ODD * atlas.clutter + _ODD_ANYWHERE:
+    if match.clutter < atlas.odd_clutter:
         return 0.0
     rivals, best = Localiser(), 0.0
     rivals.search(atlas, view, None, tuning)

@@ -239,6 +239,8 @@ class Tracker:
         localiser, tuning = track.localiser, self.tuning
         best, anchor = localiser.best, track.anchor
         assert best
+        if not localiser.stands_out(self.atlas, anchor, track.pose):
+            return False
         ends = (each and each.locate(self.atlas) for each in (best, anchor))
         if len({found and self.atlas.part(found[0]) for found in ends}) == 1:
             return localiser.held > 1 or localiser.leaving or best.odds > tuning.confirming_odds**2

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from benchmarks import warehouse
 from stream_gp._site.map import atlas as atlases
 from stream_gp._site.odometry.poses import IDENTITY, between, compose, gap, heading_of, inverse
 from stream_gp._site.site import TrackedSite
@@ -297,10 +298,12 @@ def test_any_points_at_all_are_tracked_without_harm(random):
     assert TrackedSite.restore(site.parts()).parts() == site.parts()
 
 
-def through_a_corridor(robot, half_width, random):
-    """From a lobby down a bare corridor, with a short-sighted scanner that looks ahead."""
-    side = [(12, 1), (12, half_width), (60, half_width)]
-    corners = [(-2, -1), *((x, -y) for x, y in side), *side[::-1], (4, 1), (4, 4), (-2, 4)]
+def through_a_corridor(robot, half_width, bend, random):
+    """From a lobby down a corridor, with a short-sighted scanner that looks ahead."""
+    xs = np.array([12, 12, 14, 17, 19, 24, 27, 33, 35, 60])
+    middle, half = bend * np.array([0, 0, 1, -1, 0.5, -0.5, 1, 0, -1, 0]), [1] + [half_width] * 9
+    right, left = (np.column_stack([xs, middle + way * np.array(half)]) for way in (-1, 1))
+    corners = [(-2, -1), *right, *left[::-1], (4, 1), (4, 4), (-2, 4)]
     walls, shots = sides(np.array([corners], float)), []
     for x in np.arange(0, 40, 0.5):
         points = scan_of_room(x, 0, 0, walls=walls)
@@ -310,12 +313,24 @@ def through_a_corridor(robot, half_width, random):
     return shots
 
 
-@pytest.mark.parametrize(("half_width", "joined"), [(1.0, True), (1.15, False)])
-def test_a_robot_joins_the_site_only_while_its_view_fits_there(half_width, joined, random):
-    """The lobbies are twins. A corridor that is a little wider fits badly, but belies nothing."""
-    site = run(through_a_corridor("tour", 1.0, random))[0]
-    answers = run(through_a_corridor("woken", half_width, random), site)[1]
+@pytest.mark.parametrize(
+    ("half_width", "bend", "joined"), [(1.0, 0.6, True), (1.15, 0.6, False), (1.0, 0, False)]
+)
+def test_a_robot_joins_the_site_only_while_its_view_fits_there(half_width, bend, joined, random):
+    """The lobbies are twins. A corridor that is a little wider fits badly, but belies nothing.
+    A straight one fits as well a few metres on.
+    """
+    site = run(through_a_corridor("tour", 1.0, bend, random))[0]
+    answers = run(through_a_corridor("woken", half_width, bend, random), site)[1]
     assert "placed" in {said.state for said in answers[:20]}
     tracker = site._state.tracker
     writes_to = tracker.tracks["woken"].anchor
     assert bool(writes_to and writes_to is tracker.placement(tracker.tracks["woken"])) == joined
+
+
+def test_a_tour_of_a_warehouse_folds_no_aisle_onto_another(random):
+    hall, site = warehouse.racked(100, random), TrackedSite()
+    shots = warehouse.tour(hall, "r1", range(10), random)
+    answers = [site.observe(shot.robot, shot.points, shot.wheels) for shot in shots]
+    assert {said.state for said in answers} == {"placed"}
+    assert not warehouse.is_folded(site, shots, answers)

@@ -13,6 +13,8 @@ from stream_gp._site.odometry.scans import least_axis
 DRIFT = 0.015  # metres of error in each metre of odometry
 
 _PRECISION = 0.25  # cells: the error of a pose that walls fix in every direction
+_PASSING = 5.0  # a match's clutter, as a multiple of the share of a scan that is passers-by
+_FADING = 0.9  # of a pose's clutter, at each match
 _SUREST = 40.0  # log odds, beyond which one pose is as sure as another
 
 
@@ -27,6 +29,7 @@ class Hypothesis:
     agreement: float = 0.0  # the share of judged points that agree
     slide: float = 0.0  # the standard deviation along the way that the walls fix least
     along: tuple[float, float] = (1.0, 0.0)  # that way, in the local map's frame
+    clutter: float = 0.0  # the most of its latest matches', beyond what passers-by explain
 
     @property
     def odds(self) -> float:
@@ -54,6 +57,8 @@ class Hypothesis:
         said = match.tally
         self.submap, self.pose = submap, match.pose
         self.agreement = said.agree / max(said.agree + said.conflict + said.near, 1)
+        clutter = min(match.clutter, 1.0) - _PASSING * match.passing
+        self.clutter = max(clutter, _FADING * self.clutter)
         self.along = least_axis(said.xx, said.xy, said.yy)
         measured = max(said.support - 0.02 * said.agree, 0.0) / (cell * cell)
         self.slide /= math.sqrt(1 + self.slide * self.slide * measured)

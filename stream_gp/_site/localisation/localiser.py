@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stream_gp._base.compiled import Ints
+from stream_gp._site.localisation import lookalikes
 from stream_gp._site.localisation.evidence import Match, View
 from stream_gp._site.localisation.hypothesis import DRIFT, Hypothesis
 from stream_gp._site.localisation.search import search, search_near
@@ -32,6 +33,7 @@ class Localiser:
     confirmed: bool = False  # the first is
     held: float = 0.0  # spacings of travel since then
     leaving: bool = False  # it has left the mapped ground
+    likeness: float = lookalikes.UNLIKE  # the score that other places have lately reached
 
     @property
     def best(self) -> Hypothesis | None:
@@ -82,15 +84,17 @@ class Localiser:
         loops = _Loops(atlas, view, anchor)
         if not len(slots := loops.searchable()):
             return 0
-        known = [each.locate(atlas) for each in self.hypotheses]
-        places, tried = [_place(atlas, view, *found) for found in known if found], 0
+        known = {each: found for each in self.hypotheses if (found := each.locate(atlas))}
+        places, tried = {each: _place(atlas, view, *found) for each, found in known.items()}, 0
         for slot, pose in search(atlas, view, slots):
             place, prior = _place(atlas, view, slot, pose), loops.prior(slot, pose)
-            if prior and not any(_is_same(place, other, view) for other in places):
+            if prior and not any(_is_same(place, other, view) for other in places.values()):
                 self.hypotheses.append(_tried(atlas, view, slot, pose, prior, tuning))
-                places.append(place)
+                places[self.hypotheses[-1]] = place
                 if (tried := tried + 1) == tuning.hypotheses:
                     break
+        scores = [(each.score, part) for each, (part, _) in places.items()]
+        self.likeness = lookalikes.likeness(self.likeness, scores)
         return len(slots)
 
     def weigh(self, atlas: Atlas, view: View, anchor: Hypothesis | None, tuning: Tuning) -> None:
@@ -120,9 +124,19 @@ class Localiser:
         if best is None or best is not first:
             self.confirmed, self.held, self.leaving = False, 0.0, False
         if best and best.probability > tuning.confirming_odds * (1 - best.probability):
-            # Beyond the mapped ground a pose keeps its odds only because nothing can test it.
-            nearest = best.nearest(atlas, view.pose)
-            self.confirmed |= bool(nearest and nearest[2] < 1)
+            self.confirmed = self.confirmed or self._may_confirm(atlas, view, anchor, tuning)
+
+    def stands_out(self, atlas: Atlas, anchor: Hypothesis | None, robot: Pose) -> bool:
+        return lookalikes.stands_out(atlas, self.hypotheses[0], anchor, robot, self.likeness)
+
+    def _may_confirm(
+        self, atlas: Atlas, view: View, anchor: Hypothesis | None, tuning: Tuning
+    ) -> bool:
+        """Beyond the mapped ground a pose keeps its odds only because nothing can test it."""
+        best = self.hypotheses[0]
+        if (nearest := best.nearest(atlas, view.pose)) is None or nearest[2] >= 1:
+            return False
+        return best.prior == tuning.hint_odds or self.stands_out(atlas, anchor, view.pose)
 
 
 class _Loops:

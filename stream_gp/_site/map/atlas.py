@@ -54,6 +54,11 @@ class Atlas:
     def full(self) -> bool:
         return len(self.submaps) >= MAX_SUBMAPS
 
+    @property
+    def odd_clutter(self) -> float:
+        """A match with more than this is suspect."""
+        return 2 * self.clutter + 0.05
+
     def snapshot(self) -> Self:
         """A copy to draw from. It shares the submaps, and leaves out the index for searches."""
         bare = copy(self)

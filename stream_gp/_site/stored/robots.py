@@ -51,16 +51,18 @@ def store_track(track: Track) -> sites.Robot:
         news=track.news,
         heard_at=track.heard_at,
         waiting=track.waiting,
+        likeness=localiser.likeness,
     )
 
 
 def restore_track(name: str, stored: sites.Robot) -> Track:
     expect(stored.hypotheses or not stored.confirmation[1], "a robot's hypotheses")
-    finite([*(stored.told or ()), *stored.schedule[3]])
+    finite([*(stored.told or ()), *stored.schedule[3], stored.likeness])
+    hypotheses = [_hypothesis(each) for each in stored.hypotheses]
     return Track(
         name,
         _trajectory(stored),
-        Localiser([_hypothesis(each) for each in stored.hypotheses], *stored.confirmation),
+        Localiser(hypotheses, *stored.confirmation, stored.likeness),
         _hypothesis(stored.anchor) if stored.anchor else None,
         _hypothesis(stored.hint) if stored.hint else None,
         stored.told,

@@ -91,6 +91,7 @@ class Hypothesis(Struct, array_like=True):
     agreement: float = 0.0
     slide: float = 0.0
     along: tuple[float, float] = (1.0, 0.0)
+    clutter: float = 0.0
 
 
 class Odometer(Struct):
@@ -131,6 +132,7 @@ class Robot(Struct):
     news: Array
     heard_at: int = 0
     waiting: bool = False
+    likeness: float = -10.0
 
 
 HEAD = Part("site", Head, migrations.head)
