@@ -19,6 +19,8 @@ def test_the_likeness_is_the_runner_up_in_the_best_pose_s_part_and_fades_slowly(
     ("correction", "imported", "score", "clutter", "likeness", "believed"),
     [
         (None, False, 2, 0.5, -8, True),  # nothing else looks like it
+        (None, False, 4, 0.0, -1, True),
+        (None, False, 4, 0.4, -1, False),
         (None, False, 10, 0.0, 5, False),
         (None, False, 15, 0.0, 5, True),
         (None, False, 15, 0.3, 5, False),
