@@ -190,9 +190,12 @@ class _Loops:
 def _best_match(
     atlas: Atlas, view: View, each: Hypothesis, nearest: tuple[int, Pose], tuning: Tuning
 ) -> tuple[int, Match]:
-    """In the nearest submap, or in the last one while that has seen more of the view."""
+    """In the nearest submap, or in the last one while that has seen more of the view.
+
+    Imported submaps have all seen as much, so to choose between them would only add noise.
+    """
     match, last = view.match(atlas.submaps[nearest[0]], nearest[1]), each.locate(atlas)
-    if last and last[0] != nearest[0] and not match.belies(atlas.clutter):
+    if last and last[0] != nearest[0] and not (match.blur or match.belies(atlas.clutter)):
         submap = atlas.submaps[last[0]]
         if gap(IDENTITY, compose(last[1], view.pose))[0] < 2 * submap.spacing:
             before = view.match(submap, last[1])
